@@ -1,0 +1,31 @@
+find_package(PkgConfig REQUIRED)
+
+# hearth_link(TARGET LIBRARY...): a name that is no target is a pkg-config module.
+function(hearth_link target)
+  foreach(library ${ARGN})
+    if(NOT TARGET ${library} AND NOT IS_ABSOLUTE ${library})
+      pkg_check_modules(${library} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${library})
+      set(library PkgConfig::${library})
+    endif()
+    target_link_libraries(${target} PUBLIC ${library})
+  endforeach()
+endfunction()
+
+# hearth_layer(NAME LIBRARY...): the static library hearth_NAME, from the C files under the current folder,
+# on top of the layer before it.
+function(hearth_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c|base/os/[^/]+)$")
+  add_library(hearth_${name} STATIC ${sources})
+  get_property(below GLOBAL PROPERTY HEARTH_TOP_LAYER)
+  hearth_link(hearth_${name} ${below} ${ARGN})
+  set_property(GLOBAL PROPERTY HEARTH_TOP_LAYER hearth_${name})
+endfunction()
+
+# hearth_engine(NAME SOURCE...): a module in lib/hearth/engines, which may use src/base.
+function(hearth_engine name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE hearth_base)
+  target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/hearth/engines)
+endfunction()

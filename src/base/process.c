@@ -1,0 +1,134 @@
+#include "base/process.h"
+
+#include "base/buffer.h"
+
+#include <signal.h>
+#include <uv.h>
+
+/* How long to go on reading after the exit: a daemon that the program started may hold its pipes for ever. */
+enum { DRAIN_MS = 500, STREAMS = 3 };
+
+typedef struct running {
+    const process_options *options;
+    process_result *result;
+    uv_loop_t loop;
+    uv_process_t process;
+    uv_pipe_t pipes[STREAMS];
+    uv_timer_t timer;
+    bool exited;
+    char block[64 * 1024];
+} running;
+
+static void close_handle(uv_handle_t *handle, void *unused) {
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+static void on_timer(uv_timer_t *timer) {
+    running *run = timer->loop->data;
+    if (run->exited) {
+        uv_stop(&run->loop);
+        return;
+    }
+    run->result->timed_out = true;
+    uv_process_kill(&run->process, SIGKILL);
+}
+
+static void on_program_exit(uv_process_t *process, int64_t exit_code, int signal) {
+    running *run = process->loop->data;
+    run->exited = true;
+    run->result->exit_code = (int)exit_code;
+    run->result->signal = signal;
+    uv_timer_start(&run->timer, on_timer, DRAIN_MS, 0);
+}
+
+static void lend_block(uv_handle_t *handle, size_t suggested, uv_buf_t *room) {
+    (void)suggested;
+    running *run = handle->loop->data;
+    *room = uv_buf_init(run->block, sizeof run->block);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
+    running *run = stream->loop->data;
+    process_output_fn take =
+        stream == (uv_stream_t *)&run->pipes[1] ? run->options->on_output : run->options->on_errors;
+    if (size > 0 && !take(room->base, (size_t)size, run->options->context)) {
+        run->result->stopped = true;
+        if (!run->exited)
+            uv_process_kill(&run->process, SIGKILL);
+    }
+    if (size < 0 || run->result->stopped)
+        close_handle((uv_handle_t *)stream, NULL);
+}
+
+static void on_written(uv_write_t *request, int status) {
+    (void)status;
+    close_handle((uv_handle_t *)request->handle, NULL);
+}
+
+static int start(running *run, uv_write_t *write) {
+    const process_options *options = run->options;
+    const bool piped[STREAMS] = {options->input_size > 0, options->on_output != NULL, options->on_errors != NULL};
+    uv_stdio_container_t streams[STREAMS];
+    for (int i = 0; i < STREAMS; i++) {
+        uv_pipe_init(&run->loop, &run->pipes[i], 0);
+        if (piped[i])
+            streams[i] = (uv_stdio_container_t){.flags = UV_CREATE_PIPE | (i ? UV_WRITABLE_PIPE : UV_READABLE_PIPE),
+                                                .data.stream = (uv_stream_t *)&run->pipes[i]};
+        else
+            streams[i] =
+                (uv_stdio_container_t){.flags = i || options->inherits_input ? UV_INHERIT_FD : UV_IGNORE, .data.fd = i};
+    }
+    uv_process_options_t spawn = {.exit_cb = on_program_exit,
+                                  .file = options->arguments[0],
+                                  .args = (char **)options->arguments,
+                                  .env = (char **)options->environment,
+                                  .cwd = options->folder,
+                                  .stdio_count = STREAMS,
+                                  .stdio = streams};
+    int result = uv_spawn(&run->loop, &run->process, &spawn);
+    if (result < 0)
+        return result;
+    uv_buf_t input = uv_buf_init((char *)options->input, (unsigned)options->input_size);
+    if (piped[0])
+        uv_write(write, (uv_stream_t *)&run->pipes[0], &input, 1, on_written);
+    for (int i = 1; i < STREAMS; i++)
+        if (piped[i])
+            uv_read_start((uv_stream_t *)&run->pipes[i], lend_block, on_read);
+    uv_timer_init(&run->loop, &run->timer);
+    uv_unref((uv_handle_t *)&run->timer);
+    if (options->timeout_ms)
+        uv_timer_start(&run->timer, on_timer, options->timeout_ms, 0);
+    return 0;
+}
+
+hearth_status process_run(const process_options *options, process_result *result, hearth_error *error) {
+    *result = (process_result){0};
+    running *run = xcalloc(1, sizeof *run);
+    run->options = options;
+    run->result = result;
+    uv_write_t write;
+    int started = uv_loop_init(&run->loop);
+    if (started == 0) {
+        run->loop.data = run;
+        started = start(run, &write);
+        uv_run(&run->loop, UV_RUN_DEFAULT);
+        uv_walk(&run->loop, close_handle, NULL);
+        uv_run(&run->loop, UV_RUN_DEFAULT);
+        uv_loop_close(&run->loop);
+    }
+    free(run);
+    return started < 0 ? FAIL_SYSTEM(error, started, "cannot run %s", options->arguments[0]) : HEARTH_OK;
+}
+
+bool process_discard(const char *data, size_t size, void *context) {
+    (void)data, (void)size, (void)context;
+    return true;
+}
+
+bool process_collect(const char *data, size_t size, void *context) {
+    buffer *out = context;
+    buffer_append(out, data, size);
+    return out->size <= 256 * MIB;
+}
