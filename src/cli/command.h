@@ -38,10 +38,12 @@ typedef struct cli_command {
     unsigned shared;
     const cli_option *options; /* optional; ends with a zeroed one */
     bool hidden;
+    bool wraps_program; /* everything from the first argument on is left as it is */
     hearth_status (*run)(cli_call *call, hearth_error *error);
 } cli_command;
 
-/* True once the user has pressed Ctrl-C, or SIGTERM came. Return HEARTH_CANCELLED soon; a second one ends at once. */
+/* True once the user has pressed Ctrl-C, SIGTERM came or stdout has gone. Return HEARTH_CANCELLED soon; a second
+ * signal ends the program at once. */
 bool cli_interrupted(void);
 
 /* Results go to stdout and the rest to stderr. Control characters in the arguments are shown, not obeyed. */
