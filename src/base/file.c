@@ -29,7 +29,7 @@ static file_kind kind_of(uint64_t mode) {
 
 static int64_t nanoseconds(uv_timespec_t time) { return (int64_t)((uint64_t)time.tv_sec * 1000000000U) + time.tv_nsec; }
 
-static file_info info_of(const uv_fs_t *request, int result) {
+static file_info info_of(uv_fs_t *request, int result) {
     const uv_stat_t *found = &request->statbuf;
     if (result < 0)
         return (file_info){.kind = FILE_ABSENT};
