@@ -9,9 +9,10 @@
  *   continue         true goes on with a last assistant message instead of opening a new turn
  *   prompt, suffix   instead of messages: text to go on with, or to fill in between. `prompt` may be token numbers.
  *   raw              true makes control tokens of their spellings in `prompt`: for a client with its own template
- *   tools            [{"type": "function", "function": {name, description?, parameters?}}]; their order is of no account
- *   tool_choice      "auto", "none", "required" or {"function": {name}};  parallel_tool_calls  default true
- *   response_format  {"type": "text" | "json_object"} or {"type": "json_schema", "json_schema": {schema}}
+ *   tools            [{"type": "function", "function": {name, description?, parameters?}}]; their order is of no
+ * account tool_choice      "auto", "none", "required" or {"function": {name}};  parallel_tool_calls  default true
+ *   response_format  {"type": "text" | "json_object"}, {"type": "json_schema", "json_schema": {schema}}, or
+ *                    {"type": "grammar", grammar} in llguidance's dialect of Lark
  *   thinking         true or false, for a model that can reason or not
  *   temperature      default 0, greedy; also top_p, top_k, min_p, repeat_penalty, repeat_window, presence_penalty,
  *                    frequency_penalty, seed (default: a new one each time) and logit_bias {"TOKEN NUMBER": bias}

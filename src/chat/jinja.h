@@ -1,0 +1,9 @@
+/* Runs a template that nobody vouches for, within limits on work and size that grow with its input. */
+#pragma once
+
+#include "base/json.h"
+#include "chat/glue.h"
+
+hearth_status jinja_compile(const char *source, glue_template **compiled, hearth_error *error);
+/* Replaces the text in `out`. HEARTH_INVALID if the template rejects the variables, HEARTH_TOO_LARGE past a limit. */
+hearth_status jinja_render(const glue_template *compiled, const json_t *variables, buffer *out, hearth_error *error);
