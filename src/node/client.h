@@ -6,7 +6,7 @@
  *
  *   reply     the request of chat/reply.h
  *   count     the same request; only makes the prompt: {"prompt_tokens", "context"}
- *   ask, explain, warm    the requests of workspace/ask.h, with "root" absolute. The node then watches that workspace.
+ *   ask, explain, warm    the requests of workspace/ask.h. After ask and warm the node keeps that workspace warm.
  *   describe  loads the model: {"profile", "capabilities", "chat_template"}
  *
  * While such a request waits, the node adds the events {"type": "queued", "ahead": N} and {"type": "loading", "model"}.
@@ -30,6 +30,8 @@ typedef bool (*node_event_fn)(const json_t *event, void *context);
 /* Starts the node if none runs, and replaces an older one. `on_event` and `result` may be NULL. */
 hearth_status node_call(const json_t *request, node_event_fn on_event, void *context, json_t **result,
                         hearth_error *error);
+/* The same for a caller that wants no events. */
+hearth_status node_call_until(const json_t *request, bool (*interrupted)(void), json_t **result, hearth_error *error);
 
 /* Called as soon as the node takes requests, then about every 100 ms, on the node's thread: so it must not wait for
  * node_call. Returning false stops the node. */
