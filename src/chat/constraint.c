@@ -119,7 +119,7 @@ static hearth_status find_rigour(const guide *own, const output_rules *rules, js
 /* One odd schema among an agent's many tools must not make them all unusable. */
 static LlgMatcher *compile_what_can_be(const guide *own, const output_rules *rules, schema_rigour *rigours,
                                        hearth_error *error) {
-    const char *subject = rules->schema ? "response_format" : "the tools";
+    const char *subject = rules_shape_answer(rules) ? "response_format" : "the tools";
     LlgMatcher *matcher = compile(own, rules, rigours, subject, NULL);
     if (matcher)
         return matcher;
@@ -174,7 +174,7 @@ static void accept_token(void *context, hearth_token token) {
 hearth_status constraint_open(hearth_model *model, const output_rules *rules, hearth_constraint **constraint,
                               hearth_error *error) {
     *constraint = NULL;
-    if (!rules->schema && json_array_size(rules->functions) == 0)
+    if (!rules_shape_answer(rules) && json_array_size(rules->functions) == 0)
         return HEARTH_OK;
     static const model_attachment kind = {make_guide, release_guide};
     void *own;

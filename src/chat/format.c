@@ -87,7 +87,8 @@ static reasoning_tags find_reasoning(const hearth_model *model, const char *sour
     return (reasoning_tags){0};
 }
 
-hearth_status chat_format_open(hearth_model *model, const char *source, chat_format **format, hearth_error *error) {
+static hearth_status make_format(hearth_model *model, void **format, hearth_error *error) {
+    const char *source = model_info(model)->chat_template;
     if (!source || !*source)
         return FAIL(error, HEARTH_UNSUPPORTED,
                     "this model has no chat template, so it can only go on with a text; choose an instruct model");
@@ -111,22 +112,14 @@ hearth_status chat_format_open(hearth_model *model, const char *source, chat_for
     return HEARTH_OK;
 }
 
-void chat_format_close(chat_format *format) {
+static void release_format(void *made) {
+    chat_format *format = made;
     glue_template_free(format->compiled);
     free(format);
 }
 
-static hearth_status make_own(hearth_model *model, void **made, hearth_error *error) {
-    chat_format *format = NULL;
-    hearth_status status = chat_format_open(model, model_info(model)->chat_template, &format, error);
-    *made = format;
-    return status;
-}
-
-static void release_own(void *made) { chat_format_close(made); }
-
 hearth_status chat_format_of(hearth_model *model, const chat_format **format, hearth_error *error) {
-    static const model_attachment kind = {make_own, release_own};
+    static const model_attachment kind = {make_format, release_format};
     void *made = NULL;
     hearth_status status = model_attached(model, &kind, &made, error);
     *format = made;

@@ -17,9 +17,6 @@ typedef struct chat_format {
 
 /* The model keeps it. */
 hearth_status chat_format_of(hearth_model *model, const chat_format **format, hearth_error *error);
-/* For another template than the model's own. */
-hearth_status chat_format_open(hearth_model *model, const char *source, chat_format **format, hearth_error *error);
-void chat_format_close(chat_format *format);
 
 /* The variables that transformers passes. Takes over `messages` and `tools`, which may be NULL. */
 json_t *chat_format_variables(const chat_format *format, json_t *messages, json_t *tools, bool opens_turn);

@@ -195,7 +195,7 @@ static void put_reasoning(buffer *out, const output_rules *rules) {
 }
 
 char *grammar_write(const output_rules *rules, const schema_rigour *rigours) {
-    bool has_calls = json_array_size(rules->functions) > 0, has_answer = rules->schema && !rules->must_call;
+    bool has_calls = json_array_size(rules->functions) > 0, has_answer = rules_shape_answer(rules) && !rules->must_call;
     bool exact = rules->must_call || has_answer;
     buffer out = {0};
     if (exact) {
@@ -205,7 +205,9 @@ char *grammar_write(const output_rules *rules, const schema_rigour *rigours) {
     } else {
         buffer_puts(&out, "start: call* TEXT\n");
     }
-    if (has_answer) {
+    if (has_answer && rules->grammar) {
+        buffer_format(&out, "answer: %%lark {\n%s\n}\n", rules->grammar);
+    } else if (has_answer) {
         buffer_puts(&out, "answer:");
         put_schema(&out, json_copy(rules->schema), false);
         buffer_putc(&out, '\n');

@@ -270,9 +270,11 @@ static json_t *next_request(const json_t *request, const json_t *result) {
     return next;
 }
 
-hearth_status prompt_make_next(const chat_format *format, const json_t *request, const json_t *result,
-                               chat_prompt *prompt, hearth_error *error) {
+hearth_status chat_prompt_next(hearth_model *model, const json_t *request, const json_t *result, chat_prompt *prompt,
+                               hearth_error *error) {
     *prompt = (chat_prompt){0};
+    const chat_format *format;
+    TRY(prompt_prepare(model, request, &format, error));
     if (!format)
         return HEARTH_OK;
     json_t *next = next_request(request, result);
@@ -303,14 +305,6 @@ hearth_status chat_prompt_make(hearth_model *model, const json_t *request, chat_
     reasoning_state reasoning;
     TRY(prompt_prepare(model, request, &format, error));
     return prompt_make(model, format, request, prompt, &reasoning, error);
-}
-
-hearth_status chat_prompt_next(hearth_model *model, const json_t *request, const json_t *result, chat_prompt *prompt,
-                               hearth_error *error) {
-    *prompt = (chat_prompt){0};
-    const chat_format *format;
-    TRY(prompt_prepare(model, request, &format, error));
-    return prompt_make_next(format, request, result, prompt, error);
 }
 
 hearth_prompt chat_prompt_view(const chat_prompt *prompt, const json_t *request) {

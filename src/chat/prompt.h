@@ -9,5 +9,3 @@ hearth_status prompt_prepare(hearth_model *model, const json_t *request, const c
                              hearth_error *error);
 hearth_status prompt_make(hearth_model *model, const chat_format *format, const json_t *request, chat_prompt *prompt,
                           reasoning_state *reasoning, hearth_error *error);
-hearth_status prompt_make_next(const chat_format *format, const json_t *request, const json_t *result,
-                               chat_prompt *prompt, hearth_error *error);

@@ -14,7 +14,7 @@
 static const char *const meanings[] = {"log", "diff", "turn", "pinned", "instructions", NULL};
 static const char *const roles[] = {"system", "developer", "user", "assistant", "tool", NULL};
 static const char *const tool_choices[] = {"auto", "none", "required", NULL};
-static const char *const formats[] = {"text", "json_object", "json_schema", NULL};
+static const char *const formats[] = {"text", "json_object", "json_schema", "grammar", NULL};
 
 static int index_in(const char *const *names, const char *name) {
     for (int i = 0; names[i]; i++)
@@ -224,7 +224,9 @@ hearth_status request_check(const json_t *request, hearth_error *error) {
     const json_t *format = request_get(request, "response_format");
     const char *type = json_text_at(format, "type", NULL);
     if (format && index_in(formats, type) < 0)
-        return FAIL(error, HEARTH_INVALID, "response_format.type must be text, json_object or json_schema");
+        return FAIL(error, HEARTH_INVALID, "response_format.type must be text, json_object, json_schema or grammar");
+    if (text_equals(type, "grammar") && !json_text_at(format, "grammar", NULL))
+        return FAIL(error, HEARTH_INVALID, "response_format.grammar must be a string");
     return text_equals(type, "json_schema") ? check_schema(answer_schema(format), "response_format", error) : HEARTH_OK;
 }
 
@@ -249,6 +251,8 @@ output_rules request_rules(const json_t *request) {
         rules.schema = json_pack("{s:s}", "type", "object");
     else if (text_equals(json_text_at(format, "type", NULL), "json_schema"))
         rules.schema = json_incref(answer_schema(format));
+    else if (text_equals(json_text_at(format, "type", NULL), "grammar"))
+        rules.grammar = json_text_at(format, "grammar", NULL);
     return rules;
 }
 

@@ -25,7 +25,8 @@ const json_t *function_named(const json_t *functions, const char *name, size_t s
 /* What the output may be. */
 typedef struct output_rules {
     json_t *functions; /* those that may be called; maybe none */
-    json_t *schema;    /* of an answer in text; NULL for any text */
+    json_t *schema;    /* an answer in text follows one of these two, unless both are NULL */
+    const char *grammar;
     bool must_call, one_call;
     const call_protocol *protocol; /* NULL for a prompt without messages */
     reasoning_tags tags;
@@ -34,6 +35,7 @@ typedef struct output_rules {
 
 /* Leaves what the model decides to the caller. */
 output_rules request_rules(const json_t *request);
+static inline bool rules_shape_answer(const output_rules *rules) { return rules->schema || rules->grammar; }
 void output_rules_free(output_rules *rules);
 
 typedef struct generation {
