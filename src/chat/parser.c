@@ -313,6 +313,8 @@ void parser_finish(output_parser *parser, bool cut_off) {
     send_ready(parser);
 }
 
+bool parser_is_reasoning(const output_parser *parser) { return parser->state == IN_REASONING; }
+
 void parser_close(output_parser *parser) {
     if (!parser)
         return;

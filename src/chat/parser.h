@@ -20,4 +20,5 @@ output_parser *parser_open(const output_rules *rules, parser_sink sink);
 bool parser_feed(output_parser *parser, const char *text, size_t size);
 /* Gives out what was held back, except an unfinished call. `cut_off` says that the model did not choose to end. */
 void parser_finish(output_parser *parser, bool cut_off);
+bool parser_is_reasoning(const output_parser *parser);
 void parser_close(output_parser *parser);

@@ -25,7 +25,7 @@ typedef struct reply {
     output_parser *parser;
     buffer text, reasoning;
     json_t *calls, *logprobs;
-    size_t logprobs_sent, generated;
+    size_t logprobs_sent, generated, reasoning_tokens;
     double started_ms, first_token_ms, last_event_ms;
     bool cancelled;
 } reply;
@@ -99,6 +99,7 @@ static bool on_piece(const hearth_piece *piece, void *context) {
     unsigned flags = token == HEARTH_NO_TOKEN ? HEARTH_TOKEN_END : model_token_flags(run->model, token);
     if (run->logprobs && !(flags & HEARTH_TOKEN_END))
         note_logprobs(run, piece);
+    run->reasoning_tokens += token != HEARTH_NO_TOKEN && parser_is_reasoning(run->parser);
     bool goes_on = parser_feed(run->parser, piece->text, piece->size);
     if (run->rules.protocol && flags & HEARTH_TOKEN_CONTROL && !(flags & HEARTH_TOKEN_END)) {
         size_t size = 0;
@@ -122,12 +123,7 @@ static hearth_token banned_token(const reply *run, const json_t *request) {
 static hearth_status prepare(reply *run, const json_t *request, hearth_error *error) {
     const chat_format *format;
     TRY(prompt_prepare(run->model, request, &format, error));
-    run->rules = request_rules(request);
-    if (format) {
-        run->rules.protocol = format->protocol;
-        run->rules.tags = format->reasoning;
-        run->rules.one_call |= format->protocol->one_call;
-    }
+    run->rules = request_rules(request, format);
     TRY(request_generation(request, run->model, banned_token(run, request), &run->generation, error));
     TRY(prompt_make(run->model, format, request, &run->prompt, &run->rules.reasoning, error));
     size_t count = run->prompt.tokens.count;
@@ -172,13 +168,15 @@ static hearth_status generate(reply *run, const json_t *request, hearth_ending *
 static json_t *result_of(const reply *run, const hearth_ending *ending) {
     const char *finish = hit_limit(ending) ? "length" : json_array_size(run->calls) ? "tool_calls" : "stop";
     const char *stop = ending->finish == HEARTH_FINISH_STOP ? run->generation.stops.items[ending->stop_index] : NULL;
+    json_t *usage = session_usage_json(run->session);
+    json_object_set_new(usage, "reasoning_tokens", json_integer((json_int_t)run->reasoning_tokens));
     return json_pack("{s:o, s:o, s:O, s:s, s:s*, s:o*, s:O*, s:o, s:f, s:o}", "text",
                      json_from_bytes(buffer_text(&run->text), run->text.size), "reasoning",
                      json_from_bytes(buffer_text(&run->reasoning), run->reasoning.size), "tool_calls", run->calls,
                      "finish", finish, "stop", stop, "context_full",
                      ending->finish == HEARTH_FINISH_CONTEXT ? json_true() : NULL, "logprobs", run->logprobs, "ttft_ms",
                      run->generated ? json_real(run->first_token_ms - run->started_ms) : json_null(), "total_ms",
-                     clock_ms() - run->started_ms, "usage", session_usage_json(run->session));
+                     clock_ms() - run->started_ms, "usage", usage);
 }
 
 static void reply_free(reply *run) {

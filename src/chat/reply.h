@@ -13,7 +13,7 @@
  * account tool_choice      "auto", "none", "required" or {"function": {name}};  parallel_tool_calls  default true
  *   response_format  {"type": "text" | "json_object"}, {"type": "json_schema", "json_schema": {schema}}, or
  *                    {"type": "grammar", grammar} in llguidance's dialect of Lark
- *   thinking         true or false, for a model that can reason or not
+ *   thinking         true or false, for a model that can reason or not; others ignore it
  *   temperature      default 0, greedy; also top_p, top_k, min_p, repeat_penalty, repeat_window, presence_penalty,
  *                    frequency_penalty, seed (default: a new one each time) and logit_bias {"TOKEN NUMBER": bias}
  *   stop             a string or a list;  max_tokens  at least 1;  logprobs  true;  top_logprobs  up to 20
@@ -33,7 +33,7 @@
  *   finish            "stop", "tool_calls" or "length"; with "stop": the stop string, if one ended it, and
  *                     "context_full": true, if that is why
  *   logprobs          if asked for: [{token, bytes, logprob, top_logprobs: [{token, bytes, logprob}]}]
- *   ttft_ms, total_ms, usage (see session_usage_json) */
+ *   ttft_ms, total_ms, usage (session_usage_json, and reasoning_tokens) */
 #pragma once
 
 #include "base/json.h"

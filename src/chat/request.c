@@ -232,7 +232,7 @@ hearth_status request_check(const json_t *request, hearth_error *error) {
 
 /* ---- The output ---- */
 
-output_rules request_rules(const json_t *request) {
+output_rules request_rules(const json_t *request, const chat_format *chat) {
     const char *choice = json_text_at(request, "tool_choice", NULL);
     const char *chosen = function_name(json_object_get(request, "tool_choice"));
     output_rules rules = {
@@ -241,6 +241,11 @@ output_rules request_rules(const json_t *request) {
         .one_call = chosen || !json_flag_at(request, "parallel_tool_calls", true),
         .reasoning = REASONING_OVER,
     };
+    if (chat) {
+        rules.protocol = chat->protocol;
+        rules.tags = chat->reasoning;
+        rules.one_call |= chat->protocol->one_call;
+    }
     if (chosen) {
         json_t *only = json_pack("[O]", function_named(rules.functions, chosen, strlen(chosen)));
         json_decref(rules.functions);

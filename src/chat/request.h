@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "chat/protocol.h"
+#include "chat/format.h"
 
 /* NULL for an absent key, and for null. */
 json_t *request_get(const json_t *object, const char *key);
@@ -33,8 +33,8 @@ typedef struct output_rules {
     reasoning_state reasoning;
 } output_rules;
 
-/* Leaves what the model decides to the caller. */
-output_rules request_rules(const json_t *request);
+/* `chat` is NULL for a request without messages. Making the prompt settles `reasoning`. */
+output_rules request_rules(const json_t *request, const chat_format *chat);
 static inline bool rules_shape_answer(const output_rules *rules) { return rules->schema || rules->grammar; }
 void output_rules_free(output_rules *rules);
 
