@@ -153,11 +153,21 @@ static void run(const attention_problem *p, unsigned threads) {
         pthread_join(workers[i].thread, NULL);
 }
 
+static double length_of(const double *vector, size_t size) {
+    double squares = 0;
+    for (size_t i = 0; i < size; i++)
+        squares += vector[i] * vector[i];
+    return sqrt(squares);
+}
+
 static void check_row(const attention_problem *p, size_t token, size_t head, size_t stream) {
     const float *query = (float *)row_of(&p->queries, token, head, stream);
     const float *output = (float *)row_of(&p->output, token, head, stream);
     size_t kv_head = head / (p->heads / p->kv_heads);
-    double total = p->sinks ? exp((double)p->sinks[head]) : 0, sums[256] = {0}, cell[256] = {0};
+    double total = p->sinks ? exp((double)p->sinks[head]) : 0, largest_lengths = 0, sums[256] = {0}, cell[256] = {0};
+    for (size_t i = 0; i < p->keys.head_size; i++)
+        cell[i] = query[i];
+    double query_length = length_of(cell, p->keys.head_size);
     for (size_t position = 0; position < p->positions; position++) {
         const uint16_t *bias = mask_of(p, token, stream) + position;
         if (*bias == HIDDEN)
@@ -166,15 +176,18 @@ static void check_row(const attention_problem *p, size_t token, size_t head, siz
         double score = 0;
         for (size_t i = 0; i < p->keys.head_size; i++)
             score += query[i] * cell[i] * p->scale;
+        largest_lengths = fmax(largest_lengths, query_length * length_of(cell, p->keys.head_size));
         double weight = exp((p->soft_cap ? p->soft_cap * tanh(score / p->soft_cap) : score) + half_at((char *)bias));
         total += weight;
         read_row(&p->values, position, kv_head, stream, cell);
         for (size_t i = 0; i < p->values.head_size; i++)
             sums[i] += weight * cell[i];
     }
+    /* Values, at most 2, keep 14 bits. Queries and keys keep 16 bits of their length. */
+    double tolerance = 2e-4 + 6e-5 * largest_lengths * p->scale;
     for (size_t i = 0; i < p->values.head_size; i++) {
-        double error = fabs(output[i] - (total ? sums[i] / total : 0));
-        check(error < 1e-4, "the result is close to the reference");
+        double error = fabs(output[i] - (total ? sums[i] / total : 0)) / tolerance;
+        check(error < 1, "the result is close to the reference");
         largest_error = fmax(largest_error, error);
     }
 }
@@ -257,18 +270,53 @@ static void check_case(void) {
     problem_free(&p);
 }
 
+static void fill_halves(const attention_array *array, float value) {
+    for (size_t at = 0; at < array->stream_stride; at += 2)
+        put_half(array->data + at, value);
+}
+
+/* Equal cells make the integer sums as large as they can be, and the result is that value, even NaN. */
+static void check_equal_cells(size_t size, float query, float key, float value) {
+    attention_problem p = {.tokens = 1, .positions = 700, .heads = 1, .kv_heads = 1, .streams = 1, .scale = 1};
+    p.keys = (attention_cache){array_new(size * 2, p.positions, 1, 1), ATTENTION_F16, size};
+    p.values = (attention_cache){array_new(size * 2, p.positions, 1, 1), ATTENTION_F16, size};
+    p.queries = array_new(size * sizeof(float), 1, 1, 1);
+    p.output = array_new(size * sizeof(float), 1, 1, 1);
+    p.mask = array_new(p.positions * sizeof(uint16_t), 1, 1, 1);
+    fill_halves(&p.keys.array, key);
+    fill_halves(&p.values.array, value);
+    for (size_t i = 0; i < size; i++)
+        ((float *)p.queries.data)[i] = query;
+    run(&p, 1);
+    for (size_t i = 0; i < size; i++) {
+        float got = ((float *)p.output.data)[i];
+        check(isnan(query + key + value) ? isnan(got) : fabsf(got - value) <= 2e-4f * fabsf(value),
+              "equal cells give their value");
+    }
+    problem_free(&p);
+}
+
+static void check_extremes(void) {
+    const float numbers[] = {0, 0x1p-24f, 1, -65504, 65504, NAN};
+    const size_t count = sizeof numbers / sizeof *numbers;
+    for (seed = 0; seed < count * count * count; seed++)
+        check_equal_cells(seed % 5 ? 64 : 256, numbers[seed % count], numbers[seed / count % count],
+                          numbers[seed / count / count]);
+}
+
 int main(int argc, char **argv) {
     uint64_t cases = argc > 1 ? strtoull(argv[1], NULL, 10) : 60, first = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
     const attention_variant *variant;
     for (size_t i = 0; (variant = attention_variant_at(i)); i++) {
         kernel = attention_kernel_new(variant, MAX_THREADS);
         check(kernel, "memory suffices");
+        check_extremes();
         largest_error = 0;
         for (seed = first; seed < first + cases; seed++) {
             random_state = seed;
             check_case();
         }
-        printf("%s: %llu cases, largest error %.2g\n", attention_variant_name(variant), (unsigned long long)cases,
+        printf("%s: %llu cases, errors up to %.2f of the tolerance\n", attention_variant_name(variant), (unsigned long long)cases,
                largest_error);
         attention_kernel_free(kernel);
     }

@@ -26,11 +26,21 @@ static float *row_in(const attention_array *array, const block *rows, size_t ind
 
 static void load_queries(const block *rows, workspace *work) {
     const attention_problem *problem = rows->problem;
-    size_t size = problem->keys.head_size;
-    for (size_t row = 0; row < rows->kv_heads * rows->rows; row++) {
-        const float *query = row_in(&problem->queries, rows, row);
-        for (size_t i = 0; i < size; i += LANES)
-            store(work->queries + row * size + i, load(query + i) * (problem->scale * LOG2_E));
+    size_t size = problem->keys.head_size, stride = padded(size), total = rows->kv_heads * rows->rows;
+    for (size_t first = 0; first < total; first += LANES) {
+        size_t count = smaller(LANES, total - first);
+        vec squares[LANES];
+        for (size_t row = 0; row < count; row++) {
+            const float *query = row_in(&problem->queries, rows, first + row);
+            squares[row] = splat(LEAST_SQUARE);
+            for (size_t i = 0; i < stride; i += LANES) {
+                vec elements = i < size ? load(query + i) : splat(0);
+                store(work->unrounded + row * stride + i, elements);
+                squares[row] = multiply_add(elements, elements, squares[row]);
+            }
+        }
+        vec units = round_rows(work->unrounded, squares, count, stride, work->queries + first * stride / 2);
+        store(work->query_units + first, units * (problem->scale * LOG2_E));
     }
 }
 
@@ -43,11 +53,11 @@ static visibility visibility_of(const uint16_t *mask) {
     return !shown ? SEES_NONE : biased ? SEES_SOME : SEES_ALL;
 }
 
-/* Notes what each row sees of the tile at `start`, and returns what they see together. */
-static visibility load_masks(const block *rows, size_t start, workspace *work) {
+/* Notes what each row sees of the tile at `start`, and returns whether any sees something. */
+static bool load_masks(const block *rows, size_t start, workspace *work) {
     const attention_problem *problem = rows->problem;
     size_t group = group_size(problem), left = problem->positions - start;
-    bool none = true, all = true;
+    bool seen = false;
     for (size_t row = 0, token = rows->first_row / group; row < rows->rows; token++) {
         const uint16_t *mask = (const uint16_t *)array_row(&problem->mask, token, 0, rows->stream) + start;
         for (size_t i = TILE; i < smaller(2 * TILE, left); i += CACHE_LINE / sizeof *mask)
@@ -58,14 +68,13 @@ static visibility load_masks(const block *rows, size_t start, workspace *work) {
             mask = work->padded_masks[row];
         }
         visibility sees = visibility_of(mask);
-        none &= sees == SEES_NONE;
-        all &= sees == SEES_ALL;
+        seen |= sees != SEES_NONE;
         for (size_t end = smaller((token + 1) * group - rows->first_row, rows->rows); row < end; row++) {
             work->masks[row] = mask;
             work->sees[row] = sees;
         }
     }
-    return none ? SEES_NONE : all ? SEES_ALL : SEES_SOME;
+    return seen;
 }
 
 static cache_tile tile_of(const attention_cache *cache, const block *rows, size_t head, size_t start) {
@@ -82,97 +91,90 @@ static read_ahead read_ahead_of(const block *rows, size_t start) {
     const attention_cache *caches[] = {&problem->keys, &problem->values};
     for (size_t i = 0; i < 2; i++) {
         size_t size = caches[i]->head_size;
-        size_t bytes = caches[i]->type == ATTENTION_F16 ? size * sizeof(uint16_t) : size / Q8_BLOCK * Q8_BLOCK_SIZE;
         ahead.next[i] = array_row(&caches[i]->array, start, rows->first_kv_head, rows->stream);
         ahead.stride[i] = caches[i]->array.row_stride;
-        ahead.span[i] = rows->kv_heads * bytes;
-        ahead.work_per_position += rows->kv_heads * (rows->rows + CONVERSION_WORK) * size / LANES;
+        ahead.span[i] = rows->kv_heads * head_bytes(caches[i]->type, size);
+        ahead.work_per_position += rows->kv_heads * (rows->rows + 2 * CONVERSION_WORK) * size / (2 * LANES);
     }
     return ahead;
 }
 
-static void score_tile(const cache_tile *keys, const float *queries, size_t rows, workspace *work, read_ahead *ahead) {
-    product scores = {queries, work->tile, NULL, keys->head_size, TILE, keys->head_size, false};
-    for (size_t start = 0; start < TILE; start += PANEL_WIDTH) {
-        load_keys(keys, start, work->tile, ahead);
-        scores.out = work->weights + start;
-        multiply(&scores, rows, PANEL_WIDTH, ahead);
-    }
+/* `first` is the number of the KV head's first row in the block. */
+static void score_tile(const cache_tile *keys, size_t first, size_t rows, workspace *work, read_ahead *ahead) {
+    size_t depth = padded(keys->head_size) / 2;
+    load_tile(keys, KEYS, work, ahead);
+    product scores = {.left = work->queries + first * depth,
+                      .row_units = work->query_units + first,
+                      .panels = work->tile,
+                      .column_units = work->tile_units,
+                      .out = work->scores,
+                      .out_stride = TILE,
+                      .rows = rows,
+                      .depth = depth,
+                      .width = TILE};
+    multiply(scores, SET_RESULT, ahead);
 }
 
+/* Needs the tile's values loaded. */
 static void weigh_tile(const block *rows, workspace *work, char *partials) {
-    size_t stride = partial_size(rows->problem), size = padded_value_size(rows->problem);
+    size_t stride = partial_size(rows->problem), size = padded(rows->problem->values.head_size);
     float soft_cap = rows->problem->soft_cap;
-    for (size_t row = 0; row < rows->rows; row++) {
-        float *scores = work->weights + row * TILE;
-        if (soft_cap != 0)
-            cap_scores(scores, soft_cap);
-        if (work->sees[row] != SEES_ALL)
-            mask_scores(scores, work->masks[row]);
-        weigh_scores(scores, (partial *)(partials + row * stride), size);
-    }
-}
-
-static bool is_finite(const float *panel, size_t positions) {
-    ivec found = {0};
-    for (size_t i = 0; i < positions * PANEL_WIDTH; i += LANES)
-        found |= load(panel + i) * 0 != 0;
-    return !any(found);
-}
-
-/* A hidden value has weight 0, which cancels it only if it is finite. Otherwise each row skips those it cannot see. */
-static void multiply_shown(const product *whole, size_t rows, size_t width, const workspace *work, read_ahead *ahead) {
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t position = 0; position < whole->depth; position++) {
-            product one = {.left = whole->left + row * whole->left_stride + position,
-                           .panel = whole->panel + position * PANEL_WIDTH,
-                           .out = whole->out + row * whole->out_stride,
-                           .depth = 1,
-                           .accumulate = true};
-            if (work->masks[row][position] != HALF_MINUS_INFINITY)
-                multiply(&one, 1, width, ahead);
+    for (size_t first = 0; first < rows->rows; first += LANES) {
+        size_t count = smaller(LANES, rows->rows - first);
+        vec squares[LANES];
+        for (size_t row = first; row < first + count; row++) {
+            float *scores = work->scores + row * TILE;
+            partial *state = (partial *)(partials + row * stride);
+            bool some_hidden = work->sees[row] != SEES_ALL;
+            if (soft_cap != 0)
+                cap_scores(scores, soft_cap);
+            if (some_hidden)
+                mask_scores(scores, work->masks[row]);
+            make_room_for(scores, state, size);
+            squares[row - first] = some_hidden ? weigh_scores(scores, state, work->tile_units, true)
+                                               : weigh_scores(scores, state, work->tile_units, false);
         }
+        store(work->weight_units + first,
+              round_rows(work->scores + first * TILE, squares, count, TILE, work->weights + first * TILE / 2));
     }
 }
 
-static void add_values(const cache_tile *values, const block *rows, visibility together, workspace *work,
-                       char *partials, read_ahead *ahead) {
-    size_t stride = partial_size(rows->problem) / sizeof(float);
-    product sums = {work->weights, work->tile, NULL, TILE, stride, values->positions, true};
-    for (size_t start = 0; start < values->head_size; start += PANEL_WIDTH) {
-        load_values(values, start, work->tile, ahead);
-        sums.out = ((partial *)partials)->values + start;
-        if (together == SEES_ALL || is_finite(work->tile, values->positions))
-            multiply(&sums, rows->rows, values->head_size - start, ahead);
-        else
-            multiply_shown(&sums, rows->rows, values->head_size - start, work, ahead);
-    }
+static void add_values(const cache_tile *values, const block *rows, workspace *work, char *partials, read_ahead *ahead) {
+    load_tile(values, VALUES, work, ahead);
+    weigh_tile(rows, work, partials);
+    product sums = {.left = work->weights,
+                    .row_units = work->weight_units,
+                    .panels = work->tile,
+                    .out = ((partial *)partials)->values,
+                    .out_stride = partial_size(rows->problem) / sizeof(float),
+                    .rows = rows->rows,
+                    .depth = TILE / 2,
+                    .width = values->head_size};
+    multiply(sums, ADD_RESULT, ahead);
 }
 
 static void attend_segment(const block *rows, size_t segment, workspace *work, char *partials) {
     const attention_problem *problem = rows->problem;
     size_t stride = partial_size(problem), end = smaller((segment + 1) * SEGMENT, problem->positions);
     for (size_t row = 0; row < rows->kv_heads * rows->rows; row++)
-        partial_start((partial *)(partials + row * stride), padded_value_size(problem), -FLT_MAX);
+        partial_start((partial *)(partials + row * stride), padded(problem->values.head_size), -FLT_MAX);
     for (size_t start = segment * SEGMENT; start < end; start += TILE) {
-        visibility together = load_masks(rows, start, work);
-        if (together == SEES_NONE)
+        if (!load_masks(rows, start, work))
             continue;
         read_ahead ahead = read_ahead_of(rows, start + TILE);
         for (size_t head = 0; head < rows->kv_heads; head++) {
             cache_tile keys = tile_of(&problem->keys, rows, head, start);
             cache_tile values = tile_of(&problem->values, rows, head, start);
             size_t first = head * rows->rows;
-            score_tile(&keys, work->queries + first * keys.head_size, rows->rows, work, &ahead);
-            weigh_tile(rows, work, partials + first * stride);
-            add_values(&values, rows, together, work, partials + first * stride, &ahead);
+            score_tile(&keys, first, rows->rows, work, &ahead);
+            add_values(&values, rows, work, partials + first * stride, &ahead);
         }
     }
 }
 
 static void fold_segment(const block *rows, size_t segment, workspace *work, const char *partials) {
     const attention_problem *problem = rows->problem;
-    size_t stride = partial_size(problem), size = padded_value_size(problem);
+    size_t stride = partial_size(problem), size = padded(problem->values.head_size);
     for (size_t row = 0; row < rows->kv_heads * rows->rows; row++) {
         partial *total = (partial *)(work->totals + row * stride);
         if (segment == 0) {

@@ -7,7 +7,7 @@
 enum {
     TASKS_PER_THREAD = 8, /* enough that threads finish close together */
     MIN_BLOCK_ROWS = 48,  /* below this, converting a tile is a large part of the work */
-    MAX_SPAN = 256,       /* elements of neighbouring heads that a block reads at one position */
+    MAX_SPAN = 512,       /* elements of neighbouring heads that a block reads at one position */
     MAX_SPLIT_BLOCKS = 1024,
     SHARED_PARTIALS_SIZE = 16 << 20, /* pages that are never used cost nothing */
 };
@@ -18,12 +18,12 @@ struct attention_kernel {
     workspace *workspaces;
     char *shared_partials;
     /* All zero between problems. */
-    atomic_size_t next_task, threads_done, segments_done[MAX_SPLIT_BLOCKS];
+    atomic_size_t next_task, threads_done, tasks_done[MAX_SPLIT_BLOCKS];
 };
 
-/* A task is a block, or when `split`, one segment of a block. */
+/* A task is a block, or when `split`, a run of its segments. */
 typedef struct {
-    size_t block_rows, block_heads, row_blocks, head_blocks, blocks, segments, tasks;
+    size_t block_rows, block_heads, row_blocks, head_blocks, blocks, segments, task_segments, block_tasks, tasks;
     bool split;
 } plan;
 
@@ -31,7 +31,7 @@ bool attention_covers_head_size(size_t size) { return size > 0 && size <= MAX_HE
 
 const attention_variant *attention_variant_at(size_t index) {
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("x86-64-v4") && index-- == 0)
+    if (__builtin_cpu_supports("x86-64-v4") && __builtin_cpu_supports("avx512vnni") && index-- == 0)
         return &attention_avx512;
     if (__builtin_cpu_supports("x86-64-v3") && index == 0)
         return &attention_avx2;
@@ -82,7 +82,9 @@ static plan plan_with(const attention_problem *problem, size_t max_rows, size_t 
     cut.blocks = cut.row_blocks * cut.head_blocks * problem->streams;
     cut.split = cut.segments > 1 && cut.blocks < smaller(wanted_tasks, MAX_SPLIT_BLOCKS) &&
                 cut.blocks * cut.segments * block_partials_size(problem, &cut) <= SHARED_PARTIALS_SIZE;
-    cut.tasks = cut.split ? cut.blocks * cut.segments : cut.blocks;
+    cut.task_segments = cut.split ? divide_up(cut.segments * cut.blocks, 2 * wanted_tasks) : cut.segments;
+    cut.block_tasks = divide_up(cut.segments, cut.task_segments);
+    cut.tasks = cut.blocks * cut.block_tasks;
     return cut;
 }
 
@@ -125,18 +127,20 @@ static void run_block(const attention_variant *variant, const block *rows, size_
     variant->store_totals(rows, work);
 }
 
-/* Whoever finishes a block's last segment folds them all. */
-static void run_segment(attention_kernel *kernel, const attention_problem *problem, const plan *cut, size_t task,
+/* Whoever finishes a block's last task folds all its segments. */
+static void run_segments(attention_kernel *kernel, const attention_problem *problem, const plan *cut, size_t task,
                         workspace *work) {
     const attention_variant *variant = kernel->variant;
-    size_t index = task / cut->segments, own = task % cut->segments, size = block_partials_size(problem, cut);
+    size_t index = task / cut->block_tasks, size = block_partials_size(problem, cut);
+    size_t first = task % cut->block_tasks * cut->task_segments;
     block rows = block_at(problem, cut, index);
     char *partials = kernel->shared_partials + index * cut->segments * size;
     variant->load_queries(&rows, work);
-    variant->attend_segment(&rows, own, work, partials + own * size);
-    if (++kernel->segments_done[index] < cut->segments)
+    for (size_t segment = first; segment < smaller(first + cut->task_segments, cut->segments); segment++)
+        variant->attend_segment(&rows, segment, work, partials + segment * size);
+    if (++kernel->tasks_done[index] < cut->block_tasks)
         return;
-    kernel->segments_done[index] = 0;
+    kernel->tasks_done[index] = 0;
     for (size_t segment = 0; segment < cut->segments; segment++)
         variant->fold_segment(&rows, segment, work, partials + segment * size);
     variant->store_totals(&rows, work);
@@ -150,7 +154,7 @@ void attention_run(attention_kernel *kernel, const attention_problem *problem, u
     workspace *work = &kernel->workspaces[thread];
     for (size_t task; (task = kernel->next_task++) < cut.tasks;) {
         if (cut.split) {
-            run_segment(kernel, problem, &cut, task, work);
+            run_segments(kernel, problem, &cut, task, work);
         } else {
             block rows = block_at(problem, &cut, task);
             run_block(kernel->variant, &rows, cut.segments, work);

@@ -3,8 +3,11 @@
 #define VARIANT attention_neon
 #define VARIANT_NAME "neon"
 #define LANES 4
-#define PANEL_ROWS 5
-#define VECTOR_REGISTER "+w"
+#define PANEL_ROWS 6
+#define PANEL_VECTORS 2
+typedef struct {
+ int32x4_t low, high;
+} dot_sums;
 #include "vector.h"
 
 INLINE vec splat(float x) { return vdupq_n_f32(x); }
@@ -13,6 +16,16 @@ INLINE vec larger(vec a, vec b) { return vmaxq_f32(a, b); }
 INLINE bool any(ivec lanes) { return vmaxvq_u32((uint32x4_t)lanes); }
 INLINE vec load_halves(const void *from) { return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from))); }
 INLINE vec splat_half(uint16_t half) { return vcvt_f32_f16(vreinterpret_f16_u16(vdup_n_u16(half))); }
+INLINE vec square_root(vec x) { return vsqrtq_f32(x); }
+INLINE ivec larger_integer(ivec a, ivec b) { return vmaxq_s32(a, b); }
+INLINE ivec join_halves(uvec low, uvec high) { return (ivec)vsliq_n_u32(low, high, 16); }
+INLINE ivec splat_integer(int32_t x) { return vdupq_n_s32(x); }
+INLINE ivec dot_total(dot_sums sums) { return vpaddq_s32(sums.low, sums.high); }
+
+INLINE dot_sums dot_add(dot_sums sums, ivec a, ivec b) {
+    return (dot_sums){vmlal_s16(sums.low, vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b)),
+                      vmlal_high_s16(sums.high, (int16x8_t)a, (int16x8_t)b)};
+}
 
 INLINE vec load_bytes(const void *from) {
     uint32_t bytes;

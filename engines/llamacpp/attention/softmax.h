@@ -1,7 +1,7 @@
 /* A row's running softmax. Scores are in units of log 2, so that weights are powers of two. */
 #pragma once
 
-#include "vector.h"
+#include "rounding.h"
 
 #include <float.h>
 #include <math.h>
@@ -64,22 +64,31 @@ static void mask_scores(float *scores, const uint16_t *mask) {
     }
 }
 
-/* Turns a tile's scores into weights, and adds them to the row's sums. */
-INLINE void weigh_scores(float *scores, partial *row, size_t size) {
+/* Moves the row's reference up if a score is far above it. */
+INLINE void make_room_for(const float *scores, partial *row, size_t size) {
     vec highest = load(scores);
     UNROLLED for (size_t i = LANES; i < TILE; i += LANES) highest = larger(highest, load(scores + i));
-    if (any(highest > row->reference + HEADROOM)) {
-        float reference = row->reference;
-        UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
-            reference = highest[lane] > reference ? highest[lane] : reference;
-        }
-        partial_move_reference(row, size, reference);
+    if (!any(highest > row->reference + HEADROOM))
+        return;
+    float reference = row->reference;
+    UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
+        reference = highest[lane] > reference ? highest[lane] : reference;
     }
-    vec reference = splat(row->reference), sums = load(row->weight_sums);
+    partial_move_reference(row, size, reference);
+}
+
+/* Adds a tile's weights to the row's sums, and replaces each score by its weight times its value's unit, which may be
+ * NaN where hidden. Returns the squares of those, summed by lane. */
+INLINE vec weigh_scores(float *scores, partial *row, const float *value_units, bool some_hidden) {
+    vec reference = splat(row->reference), sums = load(row->weight_sums), squares = splat(LEAST_SQUARE);
     UNROLLED for (size_t i = 0; i < TILE; i += LANES) {
-        vec weights = power_of_two(load(scores + i) - reference);
-        store(scores + i, weights);
+        vec weights = power_of_two(load(scores + i) - reference), scaled = weights * load(value_units + i);
+        if (some_hidden)
+            scaled = choose(weights == 0, weights, scaled);
+        store(scores + i, scaled);
         sums += weights;
+        squares = multiply_add(scaled, scaled, squares);
     }
     store(row->weight_sums, sums);
+    return squares;
 }

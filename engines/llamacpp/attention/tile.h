@@ -1,9 +1,10 @@
-/* Reads a tile of the cache as f32, and multiplies by it. */
+/* Turns a tile of the cache into the right side of a product. */
 #pragma once
 
-#include "vector.h"
+#include "product.h"
+#include "rounding.h"
 
-enum { PANEL_VECTORS = 4, PANEL_WIDTH = PANEL_VECTORS * LANES, Q8_BLOCK = 32, Q8_BLOCK_SIZE = 2 + Q8_BLOCK };
+enum { Q8_BLOCK = 32, Q8_BLOCK_SIZE = 2 + Q8_BLOCK };
 
 /* One KV head's keys or values in a tile. Only the cache's last tile can have fewer than TILE positions. */
 typedef struct {
@@ -12,133 +13,131 @@ typedef struct {
     attention_type type;
 } cache_tile;
 
-/* Fetches the next tile a position at a time, spread over the work on this one: a burst would stall the core. */
-typedef struct {
-    const char *next[2]; /* keys, values */
-    size_t stride[2], span[2];
-    size_t positions_left, work_per_position, work_done;
-} read_ahead;
+/* read_ahead fills only the outer caches, where strided rows collide less. This far ahead they move to the first. */
+enum { NEAR_POSITIONS = 16 };
 
-/* What converting a vector costs, in the unit of read_ahead's work: one multiply-add. */
-enum { CONVERSION_WORK = 3 };
-
-INLINE void read_ahead_after(read_ahead *ahead, size_t work) {
-    size_t done = ahead->work_done + work;
-    for (; done >= ahead->work_per_position && ahead->positions_left; ahead->positions_left--) {
-        done -= ahead->work_per_position;
-        UNROLLED for (int i = 0; i < 2; i++) {
-            for (size_t offset = 0; offset < ahead->span[i]; offset += CACHE_LINE)
-                __builtin_prefetch(ahead->next[i] + offset, 0, 2);
-            ahead->next[i] += ahead->stride[i];
-        }
-    }
-    ahead->work_done = done;
+INLINE size_t head_bytes(attention_type type, size_t head_size) {
+    return type == ATTENTION_F16 ? head_size * sizeof(uint16_t) : head_size / Q8_BLOCK * Q8_BLOCK_SIZE;
 }
 
-INLINE vec load_elements(attention_type type, const char *row, size_t index) {
+/* `start` is where a q8_0 block starts. */
+INLINE vec load_elements(attention_type type, const char *row, size_t start, size_t offset) {
     if (type == ATTENTION_F16)
-        return load_halves(row + index * sizeof(uint16_t));
-    const char *quantised = row + index / Q8_BLOCK * Q8_BLOCK_SIZE;
+        return load_halves(row + (start + offset) * sizeof(uint16_t));
+    const char *quantised = row + start / Q8_BLOCK * Q8_BLOCK_SIZE;
     uint16_t scale;
     memcpy(&scale, quantised, sizeof scale);
-    return splat_half(scale) * load_bytes(quantised + sizeof scale + index % Q8_BLOCK);
+    return splat_half(scale) * load_bytes(quantised + sizeof scale + offset);
 }
 
-INLINE void load_keys_as(attention_type type, cache_tile keys, size_t start, float *panel, read_ahead *ahead) {
-    for (size_t column = 0; column < PANEL_WIDTH; column += LANES) {
-        const char *rows[LANES];
-        UNROLLED for (size_t i = 0; i < LANES; i++) {
-            rows[i] = keys.first + smaller(start + column + i, keys.positions - 1) * keys.stride;
+typedef enum { BY_SQUARES, BY_PEAK } measure;
+
+/* Peaks compare as integers, so that a NaN wins. */
+INLINE vec measure_with(measure how, vec so_far, vec elements) {
+    if (how == BY_SQUARES)
+        return multiply_add(elements, elements, so_far);
+    return (vec)larger_integer((ivec)so_far, (ivec)elements & INT32_MAX);
+}
+
+/* Writes LANES positions as padded rows of floats, and measures each by lane. Past the end, the last is repeated. */
+INLINE void convert_rows_as(attention_type type, cache_tile tile, size_t first, float *out, measure how, vec *sizes) {
+    size_t stride = padded(tile.head_size);
+    for (size_t row = 0; row < LANES; row++, out += stride) {
+        const char *from = tile.first + smaller(first + row, tile.positions - 1) * tile.stride;
+        vec size = splat(how == BY_SQUARES ? LEAST_SQUARE : LEAST_PEAK);
+        size_t i = 0;
+        for (size_t offset = 0; offset < head_bytes(type, tile.head_size); offset += CACHE_LINE)
+            __builtin_prefetch(from + NEAR_POSITIONS * tile.stride + offset);
+        UNROLLED_BY(4) for (; i + Q8_BLOCK <= tile.head_size; i += Q8_BLOCK) {
+            UNROLLED for (size_t j = 0; j < Q8_BLOCK; j += LANES) {
+                vec elements = load_elements(type, from, i, j);
+                store(out + i + j, elements);
+                size = measure_with(how, size, elements);
+            }
         }
-        for (size_t element = 0; element < keys.head_size; element += LANES) {
+        for (; i < stride; i += LANES) {
+            vec elements = i < tile.head_size ? load_elements(ATTENTION_F16, from, i, 0) : splat(0);
+            store(out + i, elements);
+            size = measure_with(how, size, elements);
+        }
+        sizes[row] = size;
+    }
+}
+
+INLINE void convert_rows(cache_tile tile, size_t first, float *out, measure how, vec *sizes) {
+    if (tile.type == ATTENTION_F16)
+        convert_rows_as(ATTENTION_F16, tile, first, out, how, sizes);
+    else
+        convert_rows_as(ATTENTION_Q8_0, tile, first, out, how, sizes);
+}
+
+/* Columns are positions, and each step is a pair of elements. */
+INLINE void load_keys(cache_tile keys, workspace *work, read_ahead *ahead) {
+    size_t stride = padded(keys.head_size);
+    for (size_t first = 0; first < TILE; first += LANES) {
+        vec squares[LANES];
+        convert_rows(keys, first, work->unrounded, BY_SQUARES, squares);
+        vec units = units_by_length(squares);
+        store(work->tile_units + first, units);
+        float factors[LANES];
+        store(factors, 1 / units);
+        int32_t *column = work->tile + panel_offset(first, stride / 2);
+        for (size_t i = 0; i < stride; i += 2 * LANES) {
             vec square[LANES];
-            UNROLLED for (size_t i = 0; i < LANES; i++) square[i] = load_elements(type, rows[i], element);
+            UNROLLED for (size_t row = 0; row < LANES; row++) {
+                const float *elements = work->unrounded + row * stride + i;
+                square[row] = (vec)round_pairs(load(elements), factors[row], load(elements + LANES), factors[row]);
+            }
             transpose(square);
-            UNROLLED for (size_t i = 0; i < LANES; i++) store(panel + (element + i) * PANEL_WIDTH + column, square[i]);
+            UNROLLED for (size_t step = 0; step < LANES; step++) {
+                store_pairs(column + (i / 2 + step) * PANEL_WIDTH, (ivec)square[step]);
+            }
         }
-        read_ahead_after(ahead, keys.head_size * CONVERSION_WORK);
+        read_ahead_after(ahead, stride * CONVERSION_WORK);
     }
 }
 
-/* PANEL_WIDTH positions from `start`, as columns. */
-static void load_keys(const cache_tile *keys, size_t start, float *panel, read_ahead *ahead) {
-    if (keys->type == ATTENTION_F16)
-        load_keys_as(ATTENTION_F16, *keys, start, panel, ahead);
-    else
-        load_keys_as(ATTENTION_Q8_0, *keys, start, panel, ahead);
-}
-
-INLINE void load_values_as(attention_type type, cache_tile values, size_t start, size_t vectors, float *panel) {
-    const char *row = values.first;
-    for (size_t position = 0; position < values.positions; position++, row += values.stride) {
-        UNROLLED for (size_t i = 0; i < PANEL_VECTORS; i++) {
-            vec elements = i < vectors ? load_elements(type, row, start + i * LANES) : splat(0);
-            store(panel + position * PANEL_WIDTH + i * LANES, elements);
+/* Columns are elements, and each step is a pair of positions. */
+INLINE void load_values(cache_tile values, workspace *work, read_ahead *ahead) {
+    size_t stride = padded(values.head_size);
+    for (size_t first = 0; first < TILE; first += 2 * LANES) {
+        float factors[2 * LANES];
+        for (size_t half = 0; half < 2 * LANES; half += LANES) {
+            vec peaks[LANES];
+            convert_rows(values, first + half, work->unrounded + half * stride, BY_PEAK, peaks);
+            vec units = units_by_peak(peaks);
+            store(work->tile_units + first + half, units);
+            store(factors + half, 1 / units);
+            read_ahead_after(ahead, stride * CONVERSION_WORK);
         }
-    }
-}
-
-/* PANEL_WIDTH elements from `start` of each position, with zeros past the head's end. */
-static void load_values(const cache_tile *values, size_t start, float *panel, read_ahead *ahead) {
-    size_t vectors = (values->head_size - start) / LANES;
-    if (values->type == ATTENTION_F16)
-        load_values_as(ATTENTION_F16, *values, start, vectors, panel);
-    else
-        load_values_as(ATTENTION_Q8_0, *values, start, vectors, panel);
-    read_ahead_after(ahead, TILE * PANEL_VECTORS * CONVERSION_WORK);
-}
-
-/* out = left x panel, or out += left x panel. Strides count floats. */
-typedef struct {
-    const float *left, *panel;
-    float *out;
-    size_t left_stride, out_stride, depth;
-    bool accumulate;
-} product;
-
-/* Each result is one chain of multiply-adds in order of depth, whatever `rows` and `vectors` are. */
-INLINE void multiply_in_registers(const product *p, size_t first_row, size_t rows, size_t vectors) {
-    const float *left = p->left + first_row * p->left_stride, *panel = p->panel;
-    float *out = p->out + first_row * p->out_stride;
-    vec sums[PANEL_ROWS][PANEL_VECTORS];
-    UNROLLED for (size_t row = 0; row < rows; row++) {
-        UNROLLED for (size_t i = 0; i < vectors; i++) {
-            sums[row][i] = p->accumulate ? load(out + row * p->out_stride + i * LANES) : splat(0);
-        }
-    }
-    _Pragma("GCC unroll 2") for (size_t step = 0; step < p->depth; step++, panel += PANEL_WIDTH) {
-        vec factors[PANEL_ROWS];
-        UNROLLED for (size_t row = 0; row < rows; row++) factors[row] = splat(left[row * p->left_stride + step]);
-        UNROLLED for (size_t i = 0; i < vectors; i++) {
-            vec column = load(panel + i * LANES);
-            KEEP_IN_REGISTER(column);
-            UNROLLED for (size_t row = 0; row < rows; row++) {
-                sums[row][i] = multiply_add(factors[row], column, sums[row][i]);
+        for (size_t row = 0; row < LANES; row++) {
+            const float *low = work->unrounded + row * stride, *high = low + LANES * stride;
+            int32_t *step = work->tile + (first / 2 + row) * PANEL_WIDTH;
+            float low_factor = factors[row], high_factor = factors[row + LANES];
+            UNROLLED for (size_t i = 0; i < stride; i += LANES) {
+                ivec pairs = round_pairs(load(low + i), low_factor, load(high + i), high_factor);
+                store_pairs(step + panel_offset(i, TILE / 2), pairs);
             }
         }
     }
-    UNROLLED for (size_t row = 0; row < rows; row++) {
-        UNROLLED for (size_t i = 0; i < vectors; i++) store(out + row * p->out_stride + i * LANES, sums[row][i]);
-    }
 }
 
-INLINE void multiply_rows(product p, size_t rows, size_t vectors, read_ahead *ahead) {
-    for (size_t row = 0, count; row < rows; row += count) {
-        /* A lone row has too few chains to fill the pipelines, so the last two groups share their rows. */
-        size_t left = rows - row;
-        count = left >= 2 * PANEL_ROWS ? PANEL_ROWS : left > PANEL_ROWS ? (left + 1) / 2 : left;
-        UNROLLED for (size_t size = 1; size <= PANEL_ROWS; size++) {
-            if (count == size)
-                multiply_in_registers(&p, row, size, vectors);
-        }
-        read_ahead_after(ahead, count * vectors * p.depth);
-    }
-}
+typedef enum { KEYS, VALUES } tile_role;
 
-/* Gives at least `width` columns of the result: half a panel or a whole one. */
-static void multiply(const product *p, size_t rows, size_t width, read_ahead *ahead) {
-    if (width > PANEL_WIDTH / 2)
-        multiply_rows(*p, rows, PANEL_VECTORS, ahead);
+INLINE void load_tile_of_size(cache_tile tile, size_t head_size, tile_role role, workspace *work, read_ahead *ahead) {
+    tile.head_size = head_size;
+    if (role == KEYS)
+        load_keys(tile, work, ahead);
     else
-        multiply_rows(*p, rows, PANEL_VECTORS / 2, ahead);
+        load_values(tile, work, ahead);
+}
+
+/* Decoding spends half its time here, so the usual head sizes get loops of a fixed length. */
+static void load_tile(const cache_tile *tile, tile_role role, workspace *work, read_ahead *ahead) {
+    if (tile->head_size == 64)
+        load_tile_of_size(*tile, 64, role, work, ahead);
+    else if (tile->head_size == 128)
+        load_tile_of_size(*tile, 128, role, work, ahead);
+    else
+        load_tile_of_size(*tile, tile->head_size, role, work, ahead);
 }

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Raise this when a change alters any result: saved state is keyed by it. */
-#define ARITHMETIC_VERSION "1"
+#define ARITHMETIC_VERSION "2"
 
 enum {
     TILE = 64,
@@ -38,9 +38,13 @@ typedef enum { SEES_NONE, SEES_SOME, SEES_ALL } visibility;
 
 /* One thread's memory. */
 typedef struct {
-    _Alignas(CACHE_LINE) float queries[MAX_BLOCK_ROWS * MAX_HEAD_SIZE];
-    float weights[MAX_BLOCK_ROWS * TILE];
-    float tile[TILE * MAX_HEAD_SIZE];
+    /* Pairs of 16-bit integers, and what 1 stands for in each row or position. */
+    _Alignas(CACHE_LINE) int32_t queries[MAX_BLOCK_ROWS * MAX_HEAD_SIZE / 2];
+    int32_t weights[MAX_BLOCK_ROWS * TILE / 2];
+    int32_t tile[TILE * MAX_HEAD_SIZE / 2];
+    float query_units[MAX_BLOCK_ROWS], weight_units[MAX_BLOCK_ROWS], tile_units[TILE];
+    float unrounded[2 * MAX_LANES * MAX_HEAD_SIZE];
+    float scores[MAX_BLOCK_ROWS * TILE];
     char partials[MAX_BLOCK_ROWS * (sizeof(partial) + MAX_HEAD_SIZE * sizeof(float))];
     char totals[MAX_BLOCK_ROWS * (sizeof(partial) + MAX_HEAD_SIZE * sizeof(float))];
     uint16_t padded_masks[MAX_BLOCK_ROWS][TILE];
@@ -63,13 +67,11 @@ extern const attention_variant attention_avx512, attention_avx2, attention_neon;
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
-/* Values are padded with zeros to whole pairs of the widest vector. */
-static inline size_t padded_value_size(const attention_problem *problem) {
-    return divide_up(problem->values.head_size, 2 * MAX_LANES) * 2 * MAX_LANES;
-}
+/* Rows are padded with zeros to whole pairs of the widest vector. */
+static inline size_t padded(size_t head_size) { return divide_up(head_size, 2 * MAX_LANES) * 2 * MAX_LANES; }
 
 static inline size_t partial_size(const attention_problem *problem) {
-    return sizeof(partial) + padded_value_size(problem) * sizeof(float);
+    return sizeof(partial) + padded(problem->values.head_size) * sizeof(float);
 }
 
 static inline size_t group_size(const attention_problem *problem) { return problem->heads / problem->kv_heads; }

@@ -1,5 +1,6 @@
-/* Vectors of LANES floats. The file for an instruction set defines LANES and PANEL_ROWS (how many rows of four
- * accumulators fit in its registers), includes this, defines the functions declared here, and includes attend.h. */
+/* Vectors of LANES floats or integers. The file for an instruction set defines LANES, dot_sums, and how many of those
+ * fit in its registers (PANEL_ROWS by PANEL_VECTORS). It includes this, defines the functions that are only declared
+ * here, and includes attend.h. */
 #pragma once
 
 #include "variant.h"
@@ -7,9 +8,9 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
-/* Stops the compiler from loading a value again for each use. */
-#define KEEP_IN_REGISTER(value) __asm__("" : VECTOR_REGISTER(value))
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLLED_BY(count) PRAGMA(GCC unroll count)
+#define UNROLLED UNROLLED_BY(16)
 
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));
@@ -25,21 +26,28 @@ INLINE bool any(ivec lanes);
 INLINE vec load_halves(const void *from);
 INLINE vec splat_half(uint16_t half);
 INLINE vec load_bytes(const void *from);
+INLINE vec square_root(vec x);
+INLINE ivec larger_integer(ivec a, ivec b);
+INLINE ivec splat_integer(int32_t x);
+/* Makes each lane a pair of 16-bit integers, from the low halves of the arguments' lanes. */
+INLINE ivec join_halves(uvec low, uvec high);
+/* Adds to each lane the dot product of its pairs. */
+INLINE dot_sums dot_add(dot_sums sums, ivec a, ivec b);
+INLINE ivec dot_total(dot_sums sums);
 INLINE void transpose(vec rows[LANES]);
 
 INLINE vec load(const float *from) { return *(const unaligned_vec *)from; }
 INLINE void store(float *to, vec x) { *(unaligned_vec *)to = x; }
 INLINE vec choose(ivec first, vec a, vec b) { return (vec)((first & (ivec)a) | (~first & (ivec)b)); }
 
-/* 2^x within 3e-7, for x below 127. Exactly 1 for 0, and exactly 0 below -64, which keeps slow denormals away. */
+/* 2^x within 4e-6, for x below 127. Exactly 1 for 0, and exactly 0 below -64, which keeps slow denormals away. */
 INLINE vec power_of_two(vec x) {
     /* Adding this leaves the nearest integer, biased as an exponent, in the low bits. */
     const float rounder = 0x1.8p23f + 127;
     vec rounded = x + rounder, fraction = x - (rounded - rounder);
-    vec series = multiply_add(splat(1.32647272e-3f), fraction, splat(9.67151263e-3f));
-    series = multiply_add(series, fraction, splat(5.55073374e-2f));
-    series = multiply_add(series, fraction, splat(2.40222421e-1f));
-    series = multiply_add(series, fraction, splat(6.93146978e-1f));
+    vec series = multiply_add(splat(0.00958287326f), fraction, splat(0.0559064813f));
+    series = multiply_add(series, fraction, splat(0.240240986f));
+    series = multiply_add(series, fraction, splat(0.693124187f));
     series = multiply_add(series, fraction, splat(1));
     return (vec)(~(x < -64) & (ivec)(series * (vec)((uvec)rounded << 23)));
 }
