@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/file.h"
+#include "base/json_fast.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -44,7 +45,9 @@ bool json_flag_at(const json_t *object, const char *key, bool otherwise) {
 hearth_status json_parse(const char *text, size_t size, const char *name, json_t **value, hearth_error *error) {
     json_error_t fault;
     size_t mark = utf8_bom_size(text, size);
-    *value = json_loadb(text + mark, size - mark, JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault);
+    *value = json_fast_parse(text + mark, size - mark);
+    if (!*value)
+        *value = json_loadb(text + mark, size - mark, JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault);
     if (!*value)
         return FAIL(error, HEARTH_INVALID, "%s is not valid JSON in UTF-8: line %d: %s", name, fault.line, fault.text);
     return HEARTH_OK;
@@ -66,7 +69,10 @@ static int append_dumped(const char *data, size_t size, void *out) {
 }
 
 void json_append_to(buffer *out, const json_t *value, size_t flags) {
-    json_dump_callback(value, append_dumped, out, flags | JSON_ENCODE_ANY);
+    if (flags == JSON_COMPACT)
+        json_fast_append(out, value);
+    else
+        json_dump_callback(value, append_dumped, out, flags | JSON_ENCODE_ANY);
 }
 
 hearth_status json_write_file(const char *path, const json_t *value, hearth_error *error) {
