@@ -1,0 +1,157 @@
+#include "api/exchange.h"
+
+#include "api/bounds.h"
+#include "api/served.h"
+#include "base/clock.h"
+#include "base/hash.h"
+
+void exchange_start(exchange *call, const api_options *options, const char *path) {
+    digest random = {0};
+    uv_random(NULL, NULL, &random, sizeof random, 0, NULL);
+    *call = (exchange){.options = options, .path = path, .id = digest_text(random), .created = clock_unix_ms() / 1000};
+}
+
+void exchange_free(exchange *call) {
+    json_decref(call->body);
+    json_decref(call->request);
+    json_decref(call->blocks);
+    json_decref(call->block_logprobs);
+    json_decref(call->declared_tools);
+    buffer_free(&call->out);
+    buffer_free(&call->block_text);
+    free(call->model);
+}
+
+/* From just after a string's opening quote to just after its closing one. */
+static const char *skip_string(const char *at, const char *end) {
+    for (const char *quote; (quote = memchr(at, '"', (size_t)(end - at))); at = quote + 1) {
+        const char *escapes = quote;
+        while (escapes > at && escapes[-1] == '\\')
+            escapes--;
+        if ((quote - escapes) % 2 == 0)
+            return quote + 1;
+    }
+    return end;
+}
+
+/* Before parsing, because a parsed value takes some fifty times the memory of its text. */
+static hearth_status check_shape(const char *at, const char *end, hearth_error *error) {
+    int depth = 0, values = 0;
+    while (at < end) {
+        char byte = *at++;
+        bool opens = byte == '[' || byte == '{';
+        if (byte == '"')
+            at = skip_string(at, end);
+        else if (byte == ']' || byte == '}')
+            depth--;
+        else if (opens && ++depth > API_MAX_NESTING)
+            return FAIL(error, HEARTH_INVALID, "the request body's nesting is deeper than %d levels", API_MAX_NESTING);
+        else if ((opens || byte == ',') && ++values > API_MAX_VALUES)
+            return FAIL(error, HEARTH_TOO_LARGE, "the request body has more than %d values", API_MAX_VALUES);
+    }
+    return HEARTH_OK;
+}
+
+static hearth_status parse_body(exchange *call, const char *text, size_t size) {
+    TRY(check_shape(text, text + size, &call->error));
+    TRY(json_parse(text, size, "the request body", &call->body, &call->error));
+    if (!json_is_object(call->body))
+        return FAIL(&call->error, HEARTH_INVALID, "the request body must be a JSON object");
+    return HEARTH_OK;
+}
+
+/* This line has another value in each request, so nothing after it could ever be reused. */
+static void drop_billing_line(json_t *messages) {
+    json_t *first = json_array_get(messages, 0), *content = json_object_get(first, "content");
+    json_t *text = json_is_array(content) ? json_object_get(json_array_get(content, 0), "text") : content;
+    const char *start = json_string_value(text);
+    if (!start || !text_equals(json_text_at(first, "role", NULL), "system") ||
+        !text_starts_with(start, "x-anthropic-billing-header:"))
+        return;
+    size_t line = strcspn(start, "\n");
+    line += start[line] == '\n';
+    json_string_setn_nocheck(text, start + line, json_string_length(text) - line);
+    if (json_string_length(text) == 0 && json_array_size(content) <= 1)
+        json_array_remove(messages, 0);
+}
+
+hearth_status exchange_translate(exchange *call, const dialect *speech, const buffer *body) {
+    TRY(parse_body(call, buffer_text(body), body->size));
+    const json_t *stream = json_object_get(call->body, "stream");
+    if (stream && !json_is_null(stream) && !json_is_boolean(stream))
+        return FAIL(&call->error, HEARTH_INVALID, "\"stream\" must be true or false");
+    call->streams = speech->stream && json_flag_at(call->body, "stream", speech->streams_by_default);
+    call->request = json_pack("{s:s}", "op", "reply");
+    json_object_update(call->request, call->options->generation);
+    TRY(speech->translate(call));
+    drop_billing_line(json_object_get(call->request, "messages"));
+
+    json_t *target = NULL;
+    hearth_status status =
+        served_choose(call->options, json_object_get(call->body, "model"), &call->model, &target, &call->error);
+    if (status == HEARTH_OK)
+        json_object_set_new(call->request, "target", target);
+    else
+        call->faulty_field = "model";
+    return status;
+}
+
+unsigned exchange_status(const exchange *call) {
+    switch (call->error.status) {
+    case HEARTH_INVALID:
+    case HEARTH_UNSUPPORTED:
+    case HEARTH_CONTEXT_EXCEEDED:
+        return 400;
+    case HEARTH_DENIED:
+        return text_equals(call->faulty_field, "Authorization") ? 401 : 403;
+    case HEARTH_NOT_FOUND:
+        return 404;
+    case HEARTH_TOO_LARGE:
+        return 413;
+    case HEARTH_BUSY:
+    case HEARTH_CANCELLED:
+    case HEARTH_NO_MEMORY:
+        return 503;
+    default:
+        return 500;
+    }
+}
+
+json_t *exchange_describe_error(const exchange *call, json_t *shape) {
+    json_t *details = json_from_error(&call->error);
+    json_object_del(details, "message");
+    if (call->error.status == HEARTH_NOT_FOUND && text_equals(call->faulty_field, "model"))
+        json_object_set_new(details, "code", json_string("model_not_found"));
+    json_object_update_new(shape, details);
+    return shape;
+}
+
+void write_line(exchange *call, json_t *value) {
+    json_append_to(&call->out, value, JSON_COMPACT);
+    buffer_putc(&call->out, '\n');
+    json_decref(value);
+}
+
+void write_event(exchange *call, const char *name, json_t *value) {
+    if (name)
+        buffer_format(&call->out, "event: %s\n", name);
+    buffer_puts(&call->out, "data: ");
+    write_line(call, value);
+    buffer_putc(&call->out, '\n');
+}
+
+void write_typed_event(exchange *call, json_t *value) { write_event(call, json_text_at(value, "type", NULL), value); }
+
+json_int_t usage_count(const json_t *result, const char *key) {
+    return json_integer_at(json_object_get(result, "usage"), key, 0);
+}
+
+bool finished_by(const json_t *result, const char *finish) {
+    return text_equals(json_text_at(result, "finish", NULL), finish);
+}
+
+json_t *parsed_arguments(const json_t *tool_call) {
+    const char *text = json_text_at(tool_call, "arguments", "");
+    json_t *arguments = NULL;
+    return json_parse(text, strlen(text), "", &arguments, NULL) == HEARTH_OK ? arguments : json_object();
+}
