@@ -1,0 +1,231 @@
+/* Walks the workspace. A folder is listed, and the ignore rules are asked, only when it or the rules changed. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "workspace/index/index.h"
+
+enum { DEEPEST = 128 };
+
+typedef struct scanner {
+    workspace_index *index;
+    string_list own_folders; /* Hearth's, which may lie inside the workspace */
+    buffer path;
+    int64_t now_ns;
+} scanner;
+
+static uint64_t stamp_of(const file_info *info) {
+    const uint64_t facts[] = {info->kind, info->size, info->inode, (uint64_t)info->modified_ns,
+                              (uint64_t)info->changed_ns};
+    return digest_of(facts, sizeof facts).low | 1;
+}
+
+/* 0 for what changed so lately that a second change might leave the same times. */
+static uint64_t settled_stamp(const scanner *scan, const file_info *info) {
+    const int64_t second = 1000000000;
+    int64_t tick = info->changed_ns % second ? second / 20 : 2 * second;
+    return llabs(scan->now_ns - info->changed_ns) < tick ? 0 : stamp_of(info);
+}
+
+static uint64_t with_rule_file(const scanner *scan, uint64_t rules, const char *path) {
+    file_info info = file_stat(path);
+    uint64_t stamp = settled_stamp(scan, &info);
+    const uint64_t both[] = {rules, stamp ? stamp : uv_hrtime()};
+    return digest_of(both, sizeof both).low;
+}
+
+static const char *path_of(scanner *scan, const char *name, const char *suffix) {
+    buffer_resize(&scan->path, 0);
+    buffer_puts(&scan->path, scan->index->root);
+    if (*name && !text_ends_with(scan->index->root, "/"))
+        buffer_putc(&scan->path, '/');
+    buffer_puts(&scan->path, name);
+    buffer_puts(&scan->path, suffix);
+    return scan->path.data;
+}
+
+void index_entry_free(index_entry *entry) {
+    if (!entry)
+        return;
+    for (size_t i = 0; i < entry->children.count; i++)
+        index_entry_free(entry->children.items[i]);
+    free(entry->children.items);
+    free(entry->terms.items);
+    free(entry->path_terms.items);
+    free(entry->name);
+    free(entry);
+}
+
+static exclusion judge_name(scanner *scan, const index_entry *entry) {
+    exclusion reason = exclusion_of_name(entry->part, entry->is_folder);
+    for (size_t i = 0; !reason && entry->is_folder && i < scan->own_folders.count; i++)
+        if (text_equals(path_of(scan, entry->name, ""), scan->own_folders.items[i]))
+            reason = EXCLUDED_IGNORED;
+    if (!reason && (text_starts_with(entry->part, FILE_TEMPORARY_MARK) ||
+                    repository_ignores(scan->index->repository, entry->name, entry->is_folder)))
+        reason = EXCLUDED_IGNORED;
+    return reason;
+}
+
+static index_entry *entry_make(scanner *scan, const index_entry *folder, const char *part) {
+    index_entry *entry = xcalloc(1, sizeof *entry);
+    entry->name = path_join(folder->name, part);
+    entry->part = entry->name + strlen(entry->name) - strlen(part);
+    entry->is_folder = file_lstat(path_of(scan, entry->name, "")).kind == FILE_FOLDER;
+    entry->by_name = judge_name(scan, entry);
+    return entry;
+}
+
+/* Keeps the entries that are still there, with all that is known of them. */
+static void list_again(scanner *scan, index_entry *folder, bool rules_changed) {
+    string_list parts = {0};
+    folder->by_content = folder_list(path_of(scan, folder->name, ""), &parts, NULL) ? EXCLUDED_UNREADABLE : EXCLUDED_NOT;
+    entry_list old = folder->children;
+    folder->children = (entry_list){0};
+    size_t next = 0;
+    for (size_t i = 0; i < parts.count; i++) {
+        while (next < old.count && strcmp(old.items[next]->part, parts.items[i]) < 0)
+            index_entry_free(old.items[next++]);
+        if (is_version_control(parts.items[i]))
+            continue;
+        index_entry *entry = next < old.count && text_equals(old.items[next]->part, parts.items[i]) ? old.items[next++] : NULL;
+        if (entry && entry->is_folder != (file_lstat(path_of(scan, entry->name, "")).kind == FILE_FOLDER)) {
+            index_entry_free(entry);
+            entry = NULL;
+        }
+        if (entry && rules_changed)
+            entry->by_name = judge_name(scan, entry);
+        LIST_PUSH(&folder->children, entry ? entry : entry_make(scan, folder, parts.items[i]));
+    }
+    while (next < old.count)
+        index_entry_free(old.items[next++]);
+    free(old.items);
+    string_list_free(&parts);
+}
+
+static void visit_file(scanner *scan, index_entry *file, const file_info *info) {
+    if (info->kind == FILE_REGULAR && info->size <= SOURCE_LIMIT) {
+        file->seen_stamp = settled_stamp(scan, info);
+        LIST_PUSH(&scan->index->files, file);
+        return;
+    }
+    file->stamp = 0;
+    file->by_content = info->kind == FILE_LINK      ? EXCLUDED_LINK
+                       : info->kind == FILE_REGULAR ? EXCLUDED_LARGE
+                                                    : EXCLUDED_UNREADABLE;
+    LIST_PUSH(&scan->index->left_out, file);
+}
+
+static void visit_folder(scanner *scan, index_entry *folder, const file_info *info, uint64_t rules, int depth) {
+    const char *rule_file = path_of(scan, folder->name, "/.gitignore");
+    file_kind rule_kind = file_stat(rule_file).kind;
+    if (rule_kind != FILE_ABSENT)
+        rules = with_rule_file(scan, rules, rule_file);
+    uint64_t stamp = settled_stamp(scan, info);
+    /* libgit2 would wait for ever on a .gitignore that is a pipe. */
+    if (info->kind != FILE_FOLDER || rule_kind == FILE_SPECIAL || depth > DEEPEST) {
+        folder->by_content = EXCLUDED_UNREADABLE;
+        stamp = 0;
+    } else if (!stamp || stamp != folder->stamp || rules != folder->rules_stamp) {
+        list_again(scan, folder, rules != folder->rules_stamp);
+        folder->rules_stamp = rules;
+    }
+    folder->stamp = stamp;
+    if (folder->by_content) {
+        LIST_PUSH(&scan->index->left_out, folder);
+        return;
+    }
+    for (size_t i = 0; i < folder->children.count && scan->index->files.count <= INDEX_MAX_FILES; i++) {
+        index_entry *entry = folder->children.items[i];
+        if (entry->by_name) {
+            LIST_PUSH(&scan->index->left_out, entry);
+            continue;
+        }
+        file_info found = file_lstat(path_of(scan, entry->name, ""));
+        if (entry->is_folder)
+            visit_folder(scan, entry, &found, rules, depth + 1);
+        else
+            visit_file(scan, entry, &found);
+    }
+}
+
+/* Opens the repository again if it appeared, was replaced or has other settings. */
+static hearth_status follow_repository(scanner *scan, hearth_error *error) {
+    workspace_index *index = scan->index;
+    file_info config = file_stat(path_of(scan, ".git", "/config"));
+    uint64_t stamp = stamp_of(&config) + file_lstat(path_of(scan, ".git", "")).inode;
+    if (index->repository && stamp == index->repository_stamp)
+        return HEARTH_OK;
+    git_repository_free(index->repository);
+    index->repository_stamp = stamp;
+    return repository_open(index->root, &index->repository, error);
+}
+
+static uint64_t outer_rules(scanner *scan) {
+    string_list paths = {0};
+    repository_rule_files(scan->index->repository, &paths);
+    uint64_t rules = scan->index->repository_stamp;
+    for (size_t i = 0; i < paths.count; i++)
+        rules = with_rule_file(scan, rules, paths.items[i]);
+    string_list_free(&paths);
+    return rules;
+}
+
+static void find_own_folders(string_list *folders) {
+    for (home_kind kind = HOME_CONFIG; kind <= HOME_STATE; kind++) {
+        char *path = home_path(kind, "");
+        char *resolved = NULL;
+        if (path_resolve(path, &resolved, NULL) == HEARTH_OK)
+            LIST_PUSH(folders, resolved);
+        free(path);
+    }
+}
+
+hearth_status index_scan(workspace_index *index, hearth_error *error) {
+    scanner scan = {.index = index, .now_ns = clock_unix_ms() * 1000000};
+    index->files.count = index->left_out.count = 0;
+    file_info info = file_lstat(index->root);
+    hearth_status status = follow_repository(&scan, error);
+    if (status == HEARTH_OK) {
+        find_own_folders(&scan.own_folders);
+        visit_folder(&scan, index->top, &info, outer_rules(&scan), 0);
+    }
+    string_list_free(&scan.own_folders);
+    buffer_free(&scan.path);
+    TRY(status);
+    if (index->top->by_content)
+        return FAIL(error, HEARTH_IO, "cannot read the folder %s or its .gitignore", index->root);
+    if (index->files.count > INDEX_MAX_FILES)
+        return FAIL_COUNTS(error, HEARTH_TOO_LARGE, index->files.count, INDEX_MAX_FILES,
+                           "%s holds more than %d files; work in a smaller folder, or list some in .gitignore",
+                           index->root, INDEX_MAX_FILES);
+    return HEARTH_OK;
+}
+
+index_entry *index_find(const workspace_index *index, const char *name) {
+    index_entry *entry = index->top;
+    while (*name && !entry_exclusion(entry)) {
+        size_t size = strcspn(name, "/");
+        const entry_list *children = &entry->children;
+        entry = NULL;
+        for (size_t low = 0, high = children->count; low < high && !entry;) {
+            size_t middle = (low + high) / 2;
+            const char *part = children->items[middle]->part;
+            int order = strncmp(part, name, size);
+            if (order == 0 && part[size] == '\0')
+                entry = children->items[middle];
+            else if (order < 0)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        if (!entry)
+            return NULL;
+        name += size + (name[size] == '/');
+    }
+    return entry;
+}
+
+index_entry *index_find_file(const workspace_index *index, const char *name) {
+    index_entry *entry = index_find(index, name);
+    return entry && !entry->is_folder && !entry_exclusion(entry) ? entry : NULL;
+}
