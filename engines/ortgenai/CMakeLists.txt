@@ -1,0 +1,5 @@
+# The libraries are loaded at run time, so this builds with or without them.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+hearth_engine(ortgenai ${sources})
+target_link_libraries(ortgenai PRIVATE engine_folder)
+target_compile_definitions(ortgenai PRIVATE DEFAULT_ORTGENAI_ROOT="$ENV{ORTGENAI_ROOT}")

@@ -1,0 +1,23 @@
+/* A folder made for ONNX Runtime GenAI: genai_config.json and the graphs that it names. Needs no runtime. */
+#pragma once
+
+#include "graph.h"
+
+#define PACKAGE_CONFIG "genai_config.json"
+
+typedef struct package {
+    model_folder folder;
+    json_t *config;
+    const json_t *model, *decoder; /* parts of the config */
+    const char *built_for;         /* the provider that the config names, or NULL */
+    const char *kv_type;
+    uint32_t vocab_size;
+    bool is_pipeline, is_windowed;
+    hearth_model_facts facts;
+} package;
+
+/* Close the package even after a failure. */
+hearth_status package_open(const char *path, const char *kv_type, package *files, hearth_error *error);
+void package_close(package *files);
+/* Refuses a config that would make the runtime load a library, or read or write a file of its choosing. */
+hearth_status package_check_harmless(const package *files, hearth_error *error);
