@@ -114,7 +114,7 @@ typedef struct hearth_engine {
     /* The rest may be NULL. */
 
     /* Copies out the state of tokens [from, to), plus any state that stands for all tokens so far, as a recurrent
-     * model's does. Without `rewinds`, `to` is the length, and from == to asks for that last part alone. */
+     * model's does. The range is never empty. Without `rewinds`, `to` is the length. */
     hearth_status (*save)(hearth_engine_sequence *sequence, size_t from, size_t to, void **data, size_t *size,
                           hearth_error *error);
     /* Drops all past `from`, which is at most the length, and puts in what `save` gave for this range.

@@ -4,6 +4,10 @@
 #include "base/json.h"
 #include "hearth_engine.h"
 
+/* The context that hearth_model_open takes when `asked` for this one, or for 0. */
+hearth_status model_choose_context(const hearth_model_facts *facts, uint32_t asked, uint32_t *context,
+                                   hearth_error *error);
+
 const hearth_engine_model_info *model_info(const hearth_model *model);
 /* Every part of the identity, by name. The model keeps it. */
 const json_t *model_identity(const hearth_model *model);
@@ -43,6 +47,8 @@ hearth_status model_attached(hearth_model *model, const model_attachment *kind, 
 
 /* Waits until all that was handed to the store is on disk, or has failed. */
 void model_flush(hearth_model *model);
+/* Flushes, and drops an owner's state that could not be written. hearth_cache_forget does the rest. */
+void model_forget(hearth_model *model, const char *owner);
 /* {"disk_bytes", "disk_budget_bytes", "memory_bytes", "memory_budget_bytes", "written_bytes", "last_failure"};
  * null without a store. */
 json_t *model_store_json(hearth_model *model);

@@ -1,0 +1,24 @@
+find_package(LlamaCpp)
+if(NOT LlamaCpp_FOUND)
+  message(WARNING "No supported llama.cpp was found, so its engine is left out.")
+  return()
+endif()
+
+# Copied, because they may sit in /usr/include beside another C library's headers.
+file(GLOB headers ${LlamaCpp_INCLUDE_DIR}/llama.h ${LlamaCpp_INCLUDE_DIR}/gg*.h)
+file(COPY ${headers} DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/include)
+add_library(llamacpp_libraries INTERFACE)
+target_include_directories(llamacpp_libraries SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/include)
+target_link_libraries(llamacpp_libraries INTERFACE ${LlamaCpp_LIBRARIES})
+add_subdirectory(attention)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+hearth_engine(llamacpp ${sources})
+target_link_libraries(llamacpp PRIVATE llamacpp_libraries llamacpp_attention)
+
+# Distributions ship ggml's backends as modules, in a folder beside the library or in its own.
+cmake_path(GET LlamaCpp_ggml PARENT_PATH library_folder)
+file(GLOB backend ${library_folder}/ggml/backends*/*ggml-cpu* ${library_folder}/*ggml-cpu*)
+list(GET backend 0 backend)
+cmake_path(GET backend PARENT_PATH backend_folder)
+target_compile_definitions(llamacpp PRIVATE BACKEND_FOLDER="${backend_folder}")
