@@ -81,8 +81,9 @@ static void measure_reuse(trial *run, measured *found) {
     begin(run, true);
     for (size_t i = 0; i < 2; i++) {
         step(run, i * SHORT, SHORT, 1);
-        found->saves = found->saves && working(run) && run->agrees &&
-                       !run->model->engine->save(run->sequence, i * SHORT, (i + 1) * SHORT, &saved[i], &sizes[i], &ignored);
+        found->saves =
+            found->saves && working(run) && run->agrees &&
+            !run->model->engine->save(run->sequence, i * SHORT, (i + 1) * SHORT, &saved[i], &sizes[i], &ignored);
     }
     step(run, 2 * SHORT, TAIL, 1);
     /* Again from empty, which shows that the engine repeats itself at all. */

@@ -26,7 +26,8 @@ static void find_source(drafter *drafts, const hearth_token *tokens, size_t coun
     size_t candidate = count >= 2 ? drafts->previous.items[count] : 0;
     for (size_t tried = 0; candidate && tried < MOST_CANDIDATES; tried++) {
         size_t matched = 0;
-        while (matched < MIN(candidate, LONGEST_MATCH) && tokens[candidate - 1 - matched] == tokens[count - 1 - matched])
+        while (matched < MIN(candidate, LONGEST_MATCH) &&
+               tokens[candidate - 1 - matched] == tokens[count - 1 - matched])
             matched++;
         if (matched >= 2 && matched > drafts->matched) {
             drafts->matched = matched;

@@ -19,5 +19,6 @@ typedef struct drafter {
 /* Call it with the prompt, then after each token of output. */
 void drafter_follow(drafter *drafts, const hearth_token *tokens, size_t count);
 /* Writes up to `most` tokens: as many as are expected to save the most time. */
-size_t drafter_propose(const drafter *drafts, const hearth_token *tokens, size_t count, hearth_token *draft, size_t most);
+size_t drafter_propose(const drafter *drafts, const hearth_token *tokens, size_t count, hearth_token *draft,
+                       size_t most);
 void drafter_free(drafter *drafts);

@@ -176,7 +176,8 @@ hearth_status hearth_session_next(hearth_session *session, const hearth_sampling
         .size = sizeof options, .sampling = sampling ? *sampling : (hearth_sampling){0}, .max_tokens = 1};
     TRY(hearth_session_generate(session, &options, NULL, NULL, NULL, error));
     if (session->tokens.count == count)
-        return FAIL_COUNTS(error, HEARTH_CONTEXT_EXCEEDED, count + 1, count, "the context of %zu tokens is full", count);
+        return FAIL_COUNTS(error, HEARTH_CONTEXT_EXCEEDED, count + 1, count, "the context of %zu tokens is full",
+                           count);
     *token = session->tokens.items[count];
     return HEARTH_OK;
 }

@@ -80,11 +80,11 @@ hearth_status identity_describe(hearth_model *model, const hearth_engine_options
     tokenizer = digest_chain(tokenizer, words->starts, words->size * sizeof *words->starts);
     tokenizer = digest_chain(tokenizer, words->flags, words->size);
     const char *template = info->chat_template ? info->chat_template : "";
-    json_t *parts = json_pack("{s:o, s:o, s:o, s:i, s:i, s:i, s:i, s:i, s:o}", "model", digest_json(weights), "tokenizer",
-                              digest_json(tokenizer), "chat_template", digest_json(digest_of(template, strlen(template))),
-                              "start_token", info->adds_bos ? info->bos : HEARTH_NO_TOKEN, "context", (int)info->context,
-                              "threads", (int)options->threads, "batch_size", (int)info->batch_size, "schedule",
-                              SCHEDULE_VERSION, "cpu", cpu_name());
+    json_t *parts = json_pack(
+        "{s:o, s:o, s:o, s:i, s:i, s:i, s:i, s:i, s:o}", "model", digest_json(weights), "tokenizer",
+        digest_json(tokenizer), "chat_template", digest_json(digest_of(template, strlen(template))), "start_token",
+        info->adds_bos ? info->bos : HEARTH_NO_TOKEN, "context", (int)info->context, "threads", (int)options->threads,
+        "batch_size", (int)info->batch_size, "schedule", SCHEDULE_VERSION, "cpu", cpu_name());
     model->identity_parts = parts;
     set_text(parts, "engine", model->engine->name);
     set_text(parts, "engine_version", info->runtime_version);

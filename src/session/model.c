@@ -75,13 +75,13 @@ static void open_store(hearth_model *model, const hearth_model_options *options)
     if (!found->saves || (options->no_cache && found->rewinds))
         return;
     uint64_t disk_bytes = options->cache_disk_bytes ? options->cache_disk_bytes : DEFAULT_DISK_BYTES;
-    store_options chosen = {
-        .identity = model->identity,
-        .identity_parts = model->identity_parts,
-        .grid = found->grid,
-        .divisible = found->rewinds,
-        .disk_bytes = options->no_cache ? 0 : disk_bytes,
-        .memory_bytes = options->cache_memory_bytes ? options->cache_memory_bytes : DEFAULT_MEMORY_BYTES};
+    store_options chosen = {.identity = model->identity,
+                            .identity_parts = model->identity_parts,
+                            .grid = found->grid,
+                            .divisible = found->rewinds,
+                            .disk_bytes = options->no_cache ? 0 : disk_bytes,
+                            .memory_bytes =
+                                options->cache_memory_bytes ? options->cache_memory_bytes : DEFAULT_MEMORY_BYTES};
     uint64_t span_bytes = MIN(LARGEST_SPAN_BYTES, MIN(chosen.memory_bytes, disk_bytes) / 4);
     size_t tokens = (size_t)MIN(span_bytes / MAX(model->facts.kv_bytes_per_token, 1), 1024);
     model->span_size = MAX(on_grid(model, tokens), found->grid);

@@ -11,7 +11,8 @@ static size_t span_end(const hearth_session *session, size_t from, size_t limit,
     size_t start = 0;
     *meaning = HEARTH_MEANING_INSTRUCTIONS;
     for (size_t i = 0; i <= session->marks.count && start < limit; i++) {
-        hearth_mark mark = i < session->marks.count ? session->marks.items[i] : (hearth_mark){limit, HEARTH_MEANING_TURN};
+        hearth_mark mark =
+            i < session->marks.count ? session->marks.items[i] : (hearth_mark){limit, HEARTH_MEANING_TURN};
         size_t end = on_grid(session->model, mark.end);
         if (mark.meaning < *meaning && end > start) {
             if (start >= from + SHORTEST_SPAN)
@@ -77,7 +78,8 @@ hearth_status restore_from_store(hearth_session *session, size_t limit, hearth_e
     double start = clock_ms();
     store_chain chain = store_match(model->store, wanted, limit, held);
     hearth_error failed = {0};
-    hearth_status status = chain.length > usable ? store_read(model->store, &chain, load_link, session, &failed) : HEARTH_OK;
+    hearth_status status =
+        chain.length > usable ? store_read(model->store, &chain, load_link, session, &failed) : HEARTH_OK;
     if (chain.length > usable) {
         session->metrics.restored_tokens = MAX(held_prefix(session, wanted, limit), usable) - usable;
         session->metrics.restore_ms = clock_ms() - start;

@@ -74,8 +74,8 @@ static hearth_status evaluate_chunks(hearth_session *session, size_t end, size_t
     hearth_metrics *metrics = &session->metrics;
     bool checkpoints = model->store && !model->measured.rewinds && !session->no_cache;
     for (size_t at = session->held.count; at < end; at = session->held.count) {
-        if (session->progress && !session->progress(metrics->cached_tokens, metrics->evaluated_tokens, end,
-                                                    session->progress_context))
+        if (session->progress &&
+            !session->progress(metrics->cached_tokens, metrics->evaluated_tokens, end, session->progress_context))
             return FAIL(error, HEARTH_CANCELLED, "cancelled");
         bool to_checkpoint = checkpoints && at < last_reusable;
         size_t stop = to_checkpoint ? next_checkpoint(session, at, last_reusable) : end;

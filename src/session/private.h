@@ -45,7 +45,7 @@ struct hearth_model {
     LIST(const char *) limitations;
 
     vocabulary vocabulary;
-    store *store;     /* NULL when state can neither be saved nor needs checkpoints */
+    store *store; /* NULL when state can neither be saved nor needs checkpoints */
     bool uses_disk;
     size_t span_size; /* the most tokens in one span */
 
@@ -104,7 +104,8 @@ hearth_status state_eval(hearth_session *session, const hearth_token *tokens, si
                          hearth_error *error);
 /* Keeps at most `length` tokens. */
 hearth_status state_truncate(hearth_session *session, size_t length, hearth_error *error);
-hearth_status state_save(hearth_session *session, size_t from, size_t to, void **data, size_t *size, hearth_error *error);
+hearth_status state_save(hearth_session *session, size_t from, size_t to, void **data, size_t *size,
+                         hearth_error *error);
 /* `tokens` are those of the range. HEARTH_CORRUPT leaves the session alive and its engine empty. */
 hearth_status state_load(hearth_session *session, const hearth_token *tokens, size_t from, size_t to, const void *data,
                          size_t size, hearth_error *error);
@@ -112,7 +113,7 @@ void state_reserve_rows(hearth_session *session, size_t rows);
 
 /* session.c */
 hearth_status session_check_tokens(const hearth_session *session, const hearth_token *tokens, size_t count,
- hearth_error *error);
+                                   hearth_error *error);
 
 /* prefill.c */
 /* Brings the engine up to the session's tokens, so that session->logits follow the last one. */
@@ -129,4 +130,6 @@ hearth_status persist(hearth_session *session, bool cancellable, hearth_error *e
 /* Loads from the store whatever takes the engine closer to the first `limit` tokens of the prompt. */
 hearth_status restore_from_store(hearth_session *session, size_t limit, hearth_error *error);
 
-static inline size_t on_grid(const hearth_model *model, size_t length) { return length - length % model->measured.grid; }
+static inline size_t on_grid(const hearth_model *model, size_t length) {
+    return length - length % model->measured.grid;
+}

@@ -104,11 +104,11 @@ json_t *model_profile_json(const hearth_model *model) {
 json_t *model_capabilities_json(const hearth_model *model) {
     const hearth_profile *profile = &model->profile;
     const hearth_capabilities *in = &model->capabilities;
-    json_t *out = json_pack("{s:s, s:o, s:o, s:s, s:s, s:s, s:s, s:i, s:n, s:n, s:n}", "backend", profile->runtime,
-                            "runtime_version", json_from_text(profile->runtime_version), "provider",
-                            json_from_text(profile->provider), "os", os_name, "arch", os_arch(), "device_class",
-                            profile->device_class, "model_format", profile->format, "batch_size",
-                            (int)profile->batch_size, "max_tested_context", "max_tested_hot_prefix", "max_tested_suffix");
+    json_t *out = json_pack(
+        "{s:s, s:o, s:o, s:s, s:s, s:s, s:s, s:i, s:n, s:n, s:n}", "backend", profile->runtime, "runtime_version",
+        json_from_text(profile->runtime_version), "provider", json_from_text(profile->provider), "os", os_name, "arch",
+        os_arch(), "device_class", profile->device_class, "model_format", profile->format, "batch_size",
+        (int)profile->batch_size, "max_tested_context", "max_tested_hot_prefix", "max_tested_suffix");
     SET_FLAG(can_generate), SET_FLAG(can_stream), SET_FLAG(can_tokenize), SET_FLAG(can_apply_chat_template);
     SET_FLAG(can_report_metrics), SET_FLAG(can_cancel_prefill), SET_FLAG(can_cancel_decode);
     SET_FLAG(can_append_tokens), SET_FLAG(can_rewind_to_token), SET_FLAG(can_remove_tail);

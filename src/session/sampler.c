@@ -92,7 +92,9 @@ static float largest(const float *values, size_t count) {
     return best;
 }
 
-static bool goes_before(candidate a, candidate b) { return a.weight > b.weight || (a.weight == b.weight && a.token < b.token); }
+static bool goes_before(candidate a, candidate b) {
+    return a.weight > b.weight || (a.weight == b.weight && a.token < b.token);
+}
 
 static void sift_down(candidate *heap, size_t count, size_t at) {
     candidate moved = heap[at];

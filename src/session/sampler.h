@@ -25,7 +25,8 @@ typedef struct sampled_history {
 hearth_status sampler_init(sampler *chooser, const hearth_sampling *settings, size_t vocab_size, hearth_error *error);
 void sampler_free(sampler *chooser);
 /* `allowed`, if not NULL, has a bit for each token. HEARTH_NO_TOKEN when no allowed token has a usable logit. */
-hearth_token sampler_pick(sampler *chooser, const float *logits, const sampled_history *history, const uint32_t *allowed);
+hearth_token sampler_pick(sampler *chooser, const float *logits, const sampled_history *history,
+                          const uint32_t *allowed);
 
 /* The log probability of `chosen`, and in `top` the `top_count` likeliest tokens. */
 float logprobs_of(const float *logits, size_t vocab_size, hearth_token chosen, hearth_logprob *top, size_t top_count);

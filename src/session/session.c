@@ -38,8 +38,8 @@ hearth_status session_check_tokens(const hearth_session *session, const hearth_t
                            "the prompt has %zu tokens, and the context holds %zu", count, room);
     for (size_t i = 0; i < count; i++)
         if ((uint32_t)tokens[i] >= info->vocab_size)
-            return FAIL(error, HEARTH_INVALID, "token %d, at position %zu, is outside the vocabulary of %u", tokens[i], i,
-                        info->vocab_size);
+            return FAIL(error, HEARTH_INVALID, "token %d, at position %zu, is outside the vocabulary of %u", tokens[i],
+                        i, info->vocab_size);
     return HEARTH_OK;
 }
 
@@ -128,8 +128,8 @@ hearth_status hearth_session_append(hearth_session *session, const hearth_token 
 hearth_status hearth_session_rewind(hearth_session *session, size_t length, hearth_error *error) {
     TRY(state_alive(session, error));
     if (length > session->tokens.count)
-        return FAIL_COUNTS(error, HEARTH_INVALID, length, session->tokens.count,
-                           "cannot rewind to token %zu of %zu", length, session->tokens.count);
+        return FAIL_COUNTS(error, HEARTH_INVALID, length, session->tokens.count, "cannot rewind to token %zu of %zu",
+                           length, session->tokens.count);
     shorten(session, length);
     session->metrics = (hearth_metrics){0};
     return HEARTH_OK;

@@ -19,7 +19,8 @@ static hearth_status capture(hearth_session *session, image *copy, hearth_error 
     bool saves = session->model->measured.saves && session->tokens.count;
     if (saves && !session->in_step)
         TRY(session_catch_up(session, error));
-    *copy = (image){.tokens = session->tokens.items, .count = session->tokens.count, .prompt_length = session->prompt_length};
+    *copy = (image){
+        .tokens = session->tokens.items, .count = session->tokens.count, .prompt_length = session->prompt_length};
     if (!saves)
         return HEARTH_OK;
     void *data = NULL;
@@ -38,8 +39,8 @@ static hearth_status apply(hearth_session *session, const image *copy, hearth_er
     session->tokens.count = session->marks.count = 0;
     tokens_append(&session->tokens, copy->tokens, copy->count);
     session->prompt_length = copy->prompt_length;
-    session->metrics = (hearth_metrics){
-        .prompt_tokens = copy->count, .cached_tokens = copy->held, .restored_tokens = copy->held};
+    session->metrics =
+        (hearth_metrics){.prompt_tokens = copy->count, .cached_tokens = copy->held, .restored_tokens = copy->held};
     session->in_step = copy->held > 0;
     if (!session->in_step)
         return copy->count ? session_catch_up(session, error) : HEARTH_OK;
@@ -74,9 +75,9 @@ hearth_status hearth_session_save(hearth_session *session, const char *path, hea
     const hearth_model *model = session->model;
     image copy;
     TRY(capture(session, &copy, error));
-    json_t *description = json_pack("{s:O, s:I, s:I, s:I}", "identity", model->identity_parts, "prompt_length",
-                                    (json_int_t)copy.prompt_length, "held", (json_int_t)copy.held, "exact",
-                                    (json_int_t)copy.exact);
+    json_t *description =
+        json_pack("{s:O, s:I, s:I, s:I}", "identity", model->identity_parts, "prompt_length",
+                  (json_int_t)copy.prompt_length, "held", (json_int_t)copy.held, "exact", (json_int_t)copy.exact);
     buffer text = {0};
     json_append_to(&text, description, JSON_COMPACT);
     state_file file = {.key = model->identity,

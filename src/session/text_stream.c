@@ -38,7 +38,8 @@ static size_t start_of_possible_stop(const text_stream *stream) {
     const buffer *text = &stream->text;
     for (size_t at = 0; at < text->size; at++)
         for (size_t i = 0; i < stream->stop_count; i++)
-            if (strlen(stream->stops[i]) > text->size - at && memcmp(stream->stops[i], text->data + at, text->size - at) == 0)
+            if (strlen(stream->stops[i]) > text->size - at &&
+                memcmp(stream->stops[i], text->data + at, text->size - at) == 0)
                 return at;
     return text->size;
 }

@@ -15,7 +15,8 @@ static int compare_markup(const void *left, const void *right) {
 
 /* Added tokens also stand for runs of white space and for plain words, which are text wherever they appear. */
 static bool is_markup(const char *bytes, size_t size, unsigned flags) {
-    bool bracketed = size > 2 && ((bytes[0] == '<' && bytes[size - 1] == '>') || (bytes[0] == '[' && bytes[size - 1] == ']'));
+    bool bracketed =
+        size > 2 && ((bytes[0] == '<' && bytes[size - 1] == '>') || (bytes[0] == '[' && bytes[size - 1] == ']'));
     return (flags & HEARTH_TOKEN_CONTROL && size > 1) || (flags & HEARTH_TOKEN_ADDED && bracketed);
 }
 
@@ -32,8 +33,8 @@ void vocabulary_read(vocabulary *words, const hearth_engine *engine, hearth_engi
         words->flags[token] = (uint8_t)flags;
     }
     for (size_t token = 0; token < size; token++) {
-        struct markup found = {words->bytes.data + words->starts[token], words->starts[token + 1] - words->starts[token],
-                               (hearth_token)token};
+        struct markup found = {words->bytes.data + words->starts[token],
+                               words->starts[token + 1] - words->starts[token], (hearth_token)token};
         if (!is_markup(found.bytes, found.size, words->flags[token]))
             continue;
         LIST_PUSH(&words->markup, found);

@@ -35,14 +35,15 @@ static hearth_status choose(const json_t *target, model_plan *plan, hearth_error
     TRY(model_choose_context(&plan->facts, options->context, &options->context, error));
     options->threads = options->threads ? options->threads : os_physical_cores();
     options->engine = engine->name;
-    plan->bytes = plan->facts.weight_bytes + plan->facts.working_bytes + plan->facts.kv_bytes_per_token * options->context;
+    plan->bytes =
+        plan->facts.weight_bytes + plan->facts.working_bytes + plan->facts.kv_bytes_per_token * options->context;
     plan->shown = json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:s, s:i, s:i, s:s, s:I, s:n, s:[s]}", "model",
                             json_from_text(plan->artifact.name), "artifact", json_from_text(plan->artifact.id), "path",
-                            json_from_text(plan->artifact.path), "runtime", engine->name, "format", engine->model_format,
-                            "weights", json_from_text(plan->facts.weights), "device",
+                            json_from_text(plan->artifact.path), "runtime", engine->name, "format",
+                            engine->model_format, "weights", json_from_text(plan->facts.weights), "device",
                             json_text_at(target, "device", "auto"), "context", (int)options->context, "threads",
-                            (int)options->threads, "kv_type", kv_type, "memory_bytes", (json_int_t)plan->bytes, "profile",
-                            "reasons", "Nothing was measured for this model, so these are the defaults.");
+                            (int)options->threads, "kv_type", kv_type, "memory_bytes", (json_int_t)plan->bytes,
+                            "profile", "reasons", "Nothing was measured for this model, so these are the defaults.");
     options->device = json_text_at(plan->shown, "device", NULL);
     options->kv_type = json_text_at(plan->shown, "kv_type", NULL);
     return HEARTH_OK;

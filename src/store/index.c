@@ -25,8 +25,8 @@ hearth_status index_open(span_index *index, hearth_error *error) {
     /* The journal stays small, and a removed span's tokens do not linger in free pages. */
     if (status == HEARTH_OK)
         sqlite3_exec(index->database,
-                     "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144", NULL,
-                     NULL, NULL);
+                     "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144",
+                     NULL, NULL, NULL);
     else
         index_close(index);
     return status;

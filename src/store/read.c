@@ -19,12 +19,14 @@ static void cut_chain(store *cache, store_chain *chain, size_t position) {
     }
 }
 
-static void extend_from_memory(store *cache, const hearth_token *tokens, size_t count, size_t held, store_chain *chain) {
+static void extend_from_memory(store *cache, const hearth_token *tokens, size_t count, size_t held,
+                               store_chain *chain) {
     for (size_t i = 0; i < cache->spans.count; i++) {
         span *next = cache->spans.items[i];
         if (!next->data || next->from > MAX(chain->length, held) || next->to <= chain->length)
             continue;
-        size_t usable = span_usable(&cache->options, tokens_shared(tokens, next->tokens, MIN(count, next->to)), next->to);
+        size_t usable =
+            span_usable(&cache->options, tokens_shared(tokens, next->tokens, MIN(count, next->to)), next->to);
         if (usable <= chain->length || usable <= next->from)
             continue;
         cut_chain(cache, chain, next->from <= held ? 0 : next->from);
@@ -87,15 +89,15 @@ static void verify_link(void *data) {
     if (job->error.status == HEARTH_OK &&
         (!digest_equals(job->file.key, job->link->key) || job->file.parts[0].size != sizeof range ||
          memcmp(job->file.parts[0].data, range, sizeof range) != 0 ||
- job->file.parts[1].size != (range[1] - range[0]) * sizeof(hearth_token)))
+         job->file.parts[1].size != (range[1] - range[0]) * sizeof(hearth_token)))
         error_set(&job->error, HEARTH_CORRUPT, 0, 0, "%s holds the state of other tokens", path);
     free(path);
 }
 
 static void start_fetch(fetch *job, const store_link *link) {
     *job = (fetch){.link = link};
-    job->threaded = !link->waiting && link->to - link->from >= SHORT_FRONT &&
-                    uv_thread_create(&job->thread, verify_link, job) == 0;
+    job->threaded =
+        !link->waiting && link->to - link->from >= SHORT_FRONT && uv_thread_create(&job->thread, verify_link, job) == 0;
 }
 
 static hearth_status load_link(store *cache, fetch *job, store_load_fn load, void *context, hearth_error *error) {
@@ -104,9 +106,9 @@ static hearth_status load_link(store *cache, fetch *job, store_load_fn load, voi
         return load(link, link->waiting->tokens + link->from, link->waiting->data, link->waiting->size, context, error);
     if (!job->threaded)
         verify_link(job);
-    hearth_status status = job->error.status == HEARTH_OK
-                               ? load(link, job->file.parts[1].data, job->file.parts[2].data, job->file.parts[2].size, context, error)
-                               : FAIL(error, HEARTH_CORRUPT, "%s", job->error.message);
+    hearth_status status = job->error.status == HEARTH_OK ? load(link, job->file.parts[1].data, job->file.parts[2].data,
+                                                                 job->file.parts[2].size, context, error)
+                                                          : FAIL(error, HEARTH_CORRUPT, "%s", job->error.message);
     if (status == HEARTH_CORRUPT) {
         if (lock_reader(cache))
             index_remove(&cache->reader, link->id, NULL);
@@ -117,7 +119,8 @@ static hearth_status load_link(store *cache, fetch *job, store_load_fn load, voi
     return status;
 }
 
-hearth_status store_read(store *cache, const store_chain *chain, store_load_fn load, void *context, hearth_error *error) {
+hearth_status store_read(store *cache, const store_chain *chain, store_load_fn load, void *context,
+                         hearth_error *error) {
     fetch jobs[READ_AHEAD];
     hearth_status status = HEARTH_OK;
     size_t started = 0;

@@ -33,7 +33,8 @@ static hearth_status write_one(const store *cache, span_index *index, const span
         TRY(index_open(index, error));
         TRY(index_sweep(index, &cache->options, error));
     }
-    return next->data ? index_write(index, &cache->options, next, error) : index_touch(index, &cache->options, next, error);
+    return next->data ? index_write(index, &cache->options, next, error)
+                      : index_touch(index, &cache->options, next, error);
 }
 
 static void write_spans(void *data) {

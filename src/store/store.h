@@ -41,10 +41,11 @@ store_chain store_match(store *cache, const hearth_token *tokens, size_t count, 
 void store_release(store *cache, store_chain *chain);
 
 /* `tokens` are the link's own. */
-typedef hearth_status (*store_load_fn)(const store_link *link, const hearth_token *tokens, const void *data, size_t size, void *context,
-                                       hearth_error *error);
+typedef hearth_status (*store_load_fn)(const store_link *link, const hearth_token *tokens, const void *data,
+                                       size_t size, void *context, hearth_error *error);
 /* Checks each link and passes it on, until one fails. A damaged one is HEARTH_CORRUPT, and is removed. */
-hearth_status store_read(store *cache, const store_chain *chain, store_load_fn load, void *context, hearth_error *error);
+hearth_status store_read(store *cache, const store_chain *chain, store_load_fn load, void *context,
+                         hearth_error *error);
 
 /* Where the next span of these tokens should start; `count` when all are stored. */
 size_t store_next_start(store *cache, const hearth_token *tokens, size_t count);

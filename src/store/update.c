@@ -80,8 +80,9 @@ static hearth_status insert_rows(span_index *index, const store_options *options
     TRY(status);
     int64_t id = 0;
     const hearth_token *own = added->tokens + added->from;
-    TRY(database_integer(index->database, &id, error, "INSERT INTO span VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                         "biiibiii", &options->identity, sizeof(digest), parent, (int64_t)added->from, (int64_t)own[0], key,
+    TRY(database_integer(index->database, &id, error,
+                         "INSERT INTO span VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id", "biiibiii",
+                         &options->identity, sizeof(digest), parent, (int64_t)added->from, (int64_t)own[0], key,
                          sizeof *key, (int64_t)bytes, (int64_t)added->meaning, clock_unix_ms()));
     TRY(database_run(index->database, error, "INSERT INTO span_tokens VALUES (?, ?)", "ib", id, own,
                      (added->to - added->from) * sizeof *own));
