@@ -2,4 +2,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(engine_folder STATIC ${sources})
 target_include_directories(engine_folder PUBLIC ..)
-target_link_libraries(engine_folder PUBLIC hearth_base)
+hearth_link(engine_folder hearth_base libpcre2-8)

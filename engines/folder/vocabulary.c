@@ -11,14 +11,14 @@
 
 typedef void (*piece_decoder)(buffer *out, const char *piece, size_t size);
 
-/* Byte-level BPE spells a printable byte as itself, and numbers the others from U+0100 on. -1 for no byte. */
+/* -1 for a character that stands for no byte. */
 static int byte_of_character(uint32_t code) {
     if (code < 0x100)
         return (int)code;
-    uint32_t rank = code - 0x100;
-    if (rank <= ' ')
-        return (int)rank;
-    return rank < 67 ? (int)(0x7F + rank - 33) : rank == 67 ? 0xAD : -1;
+    for (int byte = 0; byte < 0x100; byte++)
+        if (character_of_byte((unsigned char)byte) == code)
+            return byte;
+    return -1;
 }
 
 static void decode_byte_level(buffer *out, const char *piece, size_t size) {
@@ -33,23 +33,22 @@ static void decode_byte_level(buffer *out, const char *piece, size_t size) {
 }
 
 static void decode_sentence_piece(buffer *out, const char *piece, size_t size) {
-    static const char space[] = "\u2581";
     if (size == 6 && text_starts_with(piece, "<0x") && isxdigit((unsigned char)piece[3]) && piece[5] == '>') {
         buffer_putc(out, (char)strtol(piece + 3, NULL, 16));
         return;
     }
     for (size_t at = 0; at < size;) {
-        bool is_space = text_starts_with(piece + at, space);
+        bool is_space = text_starts_with(piece + at, SPACE_MARK);
         buffer_putc(out, is_space ? ' ' : piece[at]);
-        at += is_space ? strlen(space) : 1;
+        at += is_space ? strlen(SPACE_MARK) : 1;
     }
 }
 
-/* A stage of the tokenizer is one step, or a sequence of them under `list_key`. */
-static const json_t *find_step(const json_t *stage, const char *list_key, const char *type) {
+/* The post-processor is one step, or a sequence of them. */
+static const json_t *find_step(const json_t *stage, const char *type) {
     if (text_equals(json_text_at(stage, "type", ""), type))
         return stage;
-    const json_t *steps = json_object_get(stage, list_key);
+    const json_t *steps = json_object_get(stage, "processors");
     for (size_t i = 0; i < json_array_size(steps); i++)
         if (text_equals(json_text_at(json_array_get(steps, i), "type", ""), type))
             return json_array_get(steps, i);
@@ -68,19 +67,12 @@ static bool set_token(vocabulary *words, int64_t id, piece_decoder decode, const
     return true;
 }
 
-/* BPE maps pieces to ids; Unigram lists [piece, score] in the order of ids. */
 static bool read_pieces(vocabulary *words, json_t *pieces, piece_decoder decode) {
     const char *piece;
-    size_t index;
     json_t *value;
     json_object_foreach (pieces, piece, value)
         if (!json_is_integer(value) || !set_token(words, json_integer_value(value), decode, piece, strlen(piece), 0))
             return false;
-    json_array_foreach (pieces, index, value) {
-        const json_t *text = json_array_get(value, 0);
-        if (!set_token(words, (int64_t)index, decode, json_string_value(text), json_string_length(text), 0))
-            return false;
-    }
     return words->entries.count > 0;
 }
 
@@ -98,18 +90,26 @@ static void copy_piece(buffer *out, const char *piece, size_t size) { buffer_app
 
 static bool read_added(vocabulary *words, const json_t *added_tokens, bool byte_level) {
     for (size_t i = 0; i < json_array_size(added_tokens); i++) {
-        const json_t *added = json_array_get(added_tokens, i);
+        json_t *added = json_array_get(added_tokens, i);
         const char *text = json_text_at(added, "content", "");
         unsigned flags = added_flags(added, text);
         piece_decoder decode = byte_level || (flags & HEARTH_TOKEN_CONTROL) ? copy_piece : decode_sentence_piece;
         if (!set_token(words, json_integer_at(added, "id", -1), decode, text, strlen(text), flags))
             return false;
+        if (flags & HEARTH_TOKEN_ADDED)
+            encoder_add_whole(&words->coder, added);
     }
     return true;
 }
 
 static hearth_token find_special(const vocabulary *words, const char *text) {
-    return text ? vocabulary_find(words, text, strlen(text), SPECIAL) : HEARTH_NO_TOKEN;
+    for (size_t i = 0; text && i < words->entries.count; i++) {
+        vocabulary_entry entry = words->entries.items[i];
+        if ((entry.flags & SPECIAL) && entry.size == strlen(text) &&
+            memcmp(buffer_text(&words->bytes) + entry.start, text, entry.size) == 0)
+            return (hearth_token)i;
+    }
+    return HEARTH_NO_TOKEN;
 }
 
 static hearth_token find_first_special(const vocabulary *words, const char *const *spellings) {
@@ -125,7 +125,7 @@ static hearth_token configured_token(const vocabulary *words, const json_t *conf
 }
 
 static void read_start(vocabulary *words, const json_t *tokenizer, const json_t *config) {
-    const json_t *step = find_step(json_object_get(tokenizer, "post_processor"), "processors", "TemplateProcessing");
+    const json_t *step = find_step(json_object_get(tokenizer, "post_processor"), "TemplateProcessing");
     const json_t *first = json_object_get(json_array_get(json_object_get(step, "single"), 0), "SpecialToken");
     hearth_token opening = find_special(words, json_text_at(first, "id", NULL));
     words->bos = opening != HEARTH_NO_TOKEN ? opening : configured_token(words, config, "bos_token");
@@ -197,9 +197,9 @@ static hearth_status read_template(model_folder *folder, vocabulary *words, cons
 
 static hearth_status read_all(model_folder *folder, vocabulary *words, const json_t *tokenizer, const json_t *config,
                               hearth_error *error) {
-    bool byte_level = find_step(json_object_get(tokenizer, "decoder"), "decoders", "ByteLevel") != NULL;
-    json_t *pieces = json_object_get(json_object_get(tokenizer, "model"), "vocab");
-    if (!read_pieces(words, pieces, byte_level ? decode_byte_level : decode_sentence_piece) ||
+    TRY(encoder_read(tokenizer, &words->coder, error));
+    bool byte_level = words->coder.cuts.is_byte_level;
+    if (!read_pieces(words, words->coder.pieces, byte_level ? decode_byte_level : decode_sentence_piece) ||
         !read_added(words, json_object_get(tokenizer, "added_tokens"), byte_level))
         return FAIL(error, HEARTH_BAD_MODEL,
                     "the tokenizer.json in %s has no usable vocabulary; pull or build the model again", folder->path);
@@ -226,6 +226,7 @@ hearth_status vocabulary_read(model_folder *folder, vocabulary *words, hearth_er
 void vocabulary_free(vocabulary *words) {
     free(words->entries.items);
     buffer_free(&words->bytes);
+    encoder_free(&words->coder);
     free(words->chat_template);
     *words = (vocabulary){0};
 }
@@ -235,16 +236,6 @@ const char *vocabulary_bytes(const vocabulary *words, hearth_token token, size_t
     *size = entry.size;
     *flags = entry.flags;
     return buffer_text(&words->bytes) + entry.start;
-}
-
-hearth_token vocabulary_find(const vocabulary *words, const char *bytes, size_t size, unsigned flags) {
-    for (size_t i = 0; i < words->entries.count; i++) {
-        vocabulary_entry entry = words->entries.items[i];
-        if (entry.size == size && (!flags || (entry.flags & flags)) &&
-            memcmp(buffer_text(&words->bytes) + entry.start, bytes, size) == 0)
-            return (hearth_token)i;
-    }
-    return HEARTH_NO_TOKEN;
 }
 
 #define FIM_SPELLINGS(part, short_name, deepseek_name)                                                                 \

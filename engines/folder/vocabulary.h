@@ -1,6 +1,7 @@
-/* What a folder's tokenizer files say of each token, and its chat template. Encoding text is the runtime's job. */
+/* What a folder's tokenizer files say of each token, its encoder, and its chat template. */
 #pragma once
 
+#include "folder/encoder.h"
 #include "folder/folder.h"
 
 typedef struct vocabulary_entry {
@@ -11,6 +12,7 @@ typedef struct vocabulary_entry {
 typedef struct vocabulary {
     LIST(vocabulary_entry) entries;
     buffer bytes;
+    encoder coder;
     char *chat_template;
     hearth_token bos, eos;
     bool adds_bos;
@@ -24,7 +26,5 @@ void vocabulary_free(vocabulary *words);
 void vocabulary_mark_ends(vocabulary *words, const json_t *ids);
 /* A token that only pads the model's output has no bytes. */
 const char *vocabulary_bytes(const vocabulary *words, hearth_token token, size_t *size, unsigned *flags);
-/* The first token with these bytes, among those with one of `flags` unless that is 0; else HEARTH_NO_TOKEN. */
-hearth_token vocabulary_find(const vocabulary *words, const char *bytes, size_t size, unsigned flags);
 /* Sets the template and the special tokens. Refuses a tokenizer with more tokens than info->vocab_size can hold. */
 hearth_status vocabulary_describe(const vocabulary *words, hearth_engine_model_info *info, hearth_error *error);

@@ -1,8 +1,7 @@
 set(root $ENV{OPENVINO_ROOT})
-find_library(tokenizers openvino_tokenizers PATHS ${root}/openvino_tokenizers/lib NO_DEFAULT_PATH NO_CACHE)
 file(GLOB runtime ${root}/openvino/libs/libopenvino.so.*)
-if(NOT runtime OR NOT tokenizers)
-  message(STATUS "OPENVINO_ROOT does not hold the openvino and openvino-tokenizers wheels: leaving that engine out")
+if(NOT runtime)
+  message(STATUS "OPENVINO_ROOT does not hold the openvino wheel: leaving that engine out")
   return()
 endif()
 
@@ -10,6 +9,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
 hearth_engine(openvino ${sources})
 target_include_directories(openvino SYSTEM PRIVATE ${root}/openvino/include)
 target_link_libraries(openvino PRIVATE engine_folder ${runtime})
-target_compile_definitions(openvino PRIVATE TOKENIZERS_LIBRARY="${tokenizers}")
 # The shim only passes calls on, and optimising it would double its compile time.
 set_source_files_properties(shim.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g0")

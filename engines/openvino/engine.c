@@ -49,13 +49,7 @@ static hearth_status inspect(const char *path, const char *kv_type, hearth_model
 
 static hearth_status tokenize(hearth_engine_model *model, const char *text, size_t size, hearth_token **tokens,
                               size_t *count, hearth_error *error) {
-    const hearth_token *found;
-    TRY(shim_tokenize(model->tokenizing, text, size, &found, count, error));
-    /* A SentencePiece step adds the start token itself, where the graph cannot be cut before it. */
-    size_t skipped = *count > 0 && found[0] == model->words.bos;
-    *count -= skipped;
-    *tokens = xmemdup(found + skipped, *count * sizeof *found);
-    return HEARTH_OK;
+    return encoder_run(&model->words.coder, text, size, tokens, count, error);
 }
 
 static const char *token_bytes(hearth_engine_model *model, hearth_token token, size_t *size, unsigned *flags) {

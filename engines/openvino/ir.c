@@ -57,26 +57,23 @@ static void summarize(const char *xml, graph_summary *summary) {
     }
 }
 
-/* Reads NAME.xml and checks that NAME.bin holds all that it refers to. */
-static hearth_status read_graph(model_folder *folder, const char *graph_name, const char *weights_name,
-                                const char **path, graph_summary *summary, uint64_t *weight_bytes,
-                                hearth_error *error) {
-    TRY(folder_require(folder, graph_name, path, error));
+static hearth_status read_graph(const char *path, graph_summary *summary, hearth_error *error) {
     buffer xml = {0};
-    hearth_status status = file_read(*path, 256 * MIB, &xml, error);
+    hearth_status status = file_read(path, 256 * MIB, &xml, error);
     if (status == HEARTH_OK && !strstr(buffer_text(&xml), "</net>"))
         status = FAIL(error, HEARTH_BAD_MODEL, "%s is cut off or is no OpenVINO graph; pull it again or run " REBUILD,
-                      *path);
+path);
     summarize(buffer_text(&xml), summary);
     buffer_free(&xml);
-    TRY(status);
-    return folder_require_size(folder, weights_name, summary->weights_end, weight_bytes, error);
+    return status;
 }
 
 static hearth_status read_decoder(ir_files *files, hearth_error *error) {
     model_folder *folder = &files->folder;
     graph_summary summary = {0};
-    TRY(read_graph(folder, IR_GRAPH, IR_WEIGHTS, &files->graph, &summary, &files->facts.weight_bytes, error));
+    TRY(folder_require(folder, IR_GRAPH, &files->graph, error));
+    TRY(read_graph(files->graph, &summary, error));
+    TRY(folder_require_size(folder, IR_WEIGHTS, summary.weights_end, &files->facts.weight_bytes, error));
     if (!summary.has_state)
         return FAIL(error, HEARTH_BAD_MODEL,
                     "%s is not a stateful text decoder; export it with --task text-generation-with-past and without "
@@ -87,17 +84,6 @@ static hearth_status read_decoder(ir_files *files, hearth_error *error) {
         most = summary.weights_of_type[i] > summary.weights_of_type[most] ? i : most;
     snprintf(files->facts.weights, sizeof files->facts.weights, "%s", weight_types[most].name);
     return folder_require(folder, IR_WEIGHTS, &files->weights, error);
-}
-
-static hearth_status read_tokenizer(ir_files *files, hearth_error *error) {
-    static const char name[] = "openvino_tokenizer.xml";
-    if (!folder_has(files->folder.path, name))
-        return FAIL(error, HEARTH_BAD_MODEL,
-                    "%s has no %s; export the model with openvino-tokenizers installed, or run " REBUILD,
-                    files->folder.path, name);
-    graph_summary summary = {0};
-    uint64_t bytes;
-    return read_graph(&files->folder, name, "openvino_tokenizer.bin", &files->tokenizer, &summary, &bytes, error);
 }
 
 hearth_status ir_open(const char *path, const char *kv_type, ir_files *files, hearth_error *error) {
@@ -111,7 +97,6 @@ hearth_status ir_open(const char *path, const char *kv_type, ir_files *files, he
         return FAIL(error, HEARTH_UNSUPPORTED,
                     "OpenVINO requantizes a %s KV cache as it grows, so reuse would change answers; use f16", kv_type);
     TRY(read_decoder(files, error));
-    TRY(read_tokenizer(files, error));
 
     model_shape shape = folder_shape(folder);
     if (!shape.context || !shape.layers)

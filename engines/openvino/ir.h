@@ -8,7 +8,7 @@
 
 typedef struct ir_files {
     model_folder folder;
-    const char *graph, *weights, *tokenizer; /* paths */
+    const char *graph, *weights; /* paths */
     hearth_model_facts facts;
 } ir_files;
 

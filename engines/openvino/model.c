@@ -155,8 +155,6 @@ static hearth_status open_into(hearth_engine_model *model, const char *path, con
     TRY(take_first_route(model, options, error));
     *info = (hearth_engine_model_info){.vocab_size = (uint32_t)model->graph.vocab_size};
     TRY(vocabulary_describe(&model->words, info, error));
-    TRY(shim_compile_tokenizer(model->files.tokenizer, &model->tokenizer, error));
-    TRY(shim_request_open(model->tokenizer, &model->tokenizing, error));
     fill_info(model, options, info);
     return HEARTH_OK;
 }
@@ -173,8 +171,6 @@ hearth_status model_open(const char *path, const hearth_engine_options *options,
 }
 
 void model_close(hearth_engine_model *model) {
-    shim_request_close(model->tokenizing);
-    shim_program_close(model->tokenizer);
     decoder_close(&model->graph);
     vocabulary_free(&model->words);
     folder_close(&model->files.folder);

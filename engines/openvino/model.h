@@ -11,8 +11,6 @@ struct hearth_engine_model {
     json_t *options, *present_devices;
     route taken;
     decoder graph;
-    shim_program *tokenizer;
-    shim_request *tokenizing;
     size_t context;
     bool appends, rewinds, saves;
     char *arithmetic, *driver;

@@ -100,17 +100,6 @@ void slice_head(ov::Model &model, bool paged) {
     model.validate_nodes_and_infer_types();
 }
 
-ov::Output<ov::Node> token_ids_of(const ov::Model &model) {
-    for (const auto &node : model.get_ordered_ops()) {
-        std::string type = node->get_type_name();
-        if (type == "BPETokenizer" || type == "UnigramTokenizer")
-            return node->output(2);
-        if (type == "SentencepieceTokenizer")
-            return node->output(1);
-    }
-    throw std::runtime_error("it has no BPE, Unigram or SentencePiece step");
-}
-
 ov::AnyMap settings_of(const shim_build &build) {
     ov::AnyMap settings;
     const char *key;
@@ -180,16 +169,6 @@ hearth_status shim_import(const char *path, const shim_build *build, shim_progra
     });
 }
 
-hearth_status shim_compile_tokenizer(const char *path, shim_program **program, hearth_error *error) {
-    return guarded("load the tokenizer", error, [&] {
-        [[maybe_unused]] static const bool extended = (core().add_extension(std::string(TOKENIZERS_LIBRARY)), true);
-        std::shared_ptr<ov::Model> whole = core().read_model(std::filesystem::u8path(path));
-        auto ids = std::make_shared<ov::Model>(ov::OutputVector{token_ids_of(*whole)}, whole->get_parameters());
-        *program = new shim_program{
-            {}, core().compile_model(ids, "CPU", ov::inference_num_threads(1), ov::hint::enable_cpu_pinning(false))};
-    });
-}
-
 void shim_program_close(shim_program *program) { delete program; }
 
 size_t shim_input_count(const shim_program *program) { return program->compiled.inputs().size(); }
@@ -223,19 +202,6 @@ hearth_status shim_request_open(shim_program *program, shim_request **request, h
 }
 
 void shim_request_close(shim_request *request) { delete request; }
-
-hearth_status shim_tokenize(shim_request *request, const char *text, size_t size, const hearth_token **tokens,
-                            size_t *count, hearth_error *error) {
-    return guarded("tokenize", error, [&] {
-        ov::Tensor input(ov::element::string, {1});
-        input.data<std::string>()->assign(text, size);
-        request->infer.set_input_tensor(input);
-        request->infer.infer();
-        request->fetched = request->infer.get_output_tensor();
-        *tokens = request->fetched.data<int32_t>();
-        *count = request->fetched.get_size();
-    });
-}
 
 hearth_status shim_bind(shim_request *request, size_t input, const shim_tensor *tensor, hearth_error *error) {
     return guarded("take an input", error, [&] {

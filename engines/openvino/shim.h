@@ -33,8 +33,6 @@ hearth_status shim_compile_decoder(const char *path, const shim_build *build, sh
                                    hearth_error *error);
 hearth_status shim_export(shim_program *program, const char *path, hearth_error *error);
 hearth_status shim_import(const char *path, const shim_build *build, shim_program **program, hearth_error *error);
-/* Leaves out all that follows the tokenizer proper: its length cap, its special tokens and its padding. */
-hearth_status shim_compile_tokenizer(const char *path, shim_program **program, hearth_error *error);
 void shim_program_close(shim_program *program);
 
 #define SHIM_MAX_RANK 6
@@ -63,8 +61,6 @@ hearth_status shim_bind(shim_request *request, size_t input, const shim_tensor *
  * Here and below, data that a call gives lives until the next such call on the request. */
 hearth_status shim_infer(shim_request *request, bool (*cancelled)(void *), void *context, const float **logits,
                          size_t *count, hearth_error *error);
-hearth_status shim_tokenize(shim_request *request, const char *text, size_t size, const hearth_token **tokens,
-                            size_t *count, hearth_error *error);
 
 size_t shim_state_count(const shim_request *request);
 /* Copies all of a state out of the device, however little of it is wanted. */

@@ -17,7 +17,7 @@ static void describe_device(const provider_device *device, json_t *devices, json
 static hearth_status describe(char **json, hearth_error *error) {
     TRY(library_load(error));
     json_t *limitations = json_pack("[ss]", "KV cannot be written back: snapshots and branches replay their tokens.",
-                                    "Only the CPU provider and the OpenVINO plugin on a CPU are tested.");
+                                    "Providers for GPUs and NPUs, and plugin providers, are untested.");
     json_t *devices = json_array(), *providers = json_array();
     provider_devices found = {0};
     hearth_status status = providers_list(&found, limitations, error);
@@ -44,40 +44,9 @@ static hearth_status inspect(const char *path, const char *kv_type, hearth_model
     return status;
 }
 
-static hearth_status encode(const hearth_engine_model *model, const char *text, hearth_tokens *tokens,
-                            hearth_error *error) {
-    OgaSequences *encoded;
-    TRY(genai_check(genai.CreateSequences(&encoded), "tokenize", error));
-    hearth_status status = genai_check(genai.TokenizerEncode(model->tokenizer, text, encoded), "tokenize", error);
-    if (status == HEARTH_OK)
-        tokens_append(tokens, genai.SequencesGetSequenceData(encoded, 0), genai.SequencesGetSequenceCount(encoded, 0));
-    genai.DestroySequences(encoded);
-    return status;
-}
-
-/* The runtime takes C strings, so each NUL is put in by hand. */
 static hearth_status tokenize(hearth_engine_model *model, const char *text, size_t size, hearth_token **tokens,
                               size_t *count, hearth_error *error) {
-    char *copy = xmemdup(text, size);
-    hearth_token nul = strlen(copy) < size ? vocabulary_find(&model->words, "", 1, 0) : HEARTH_NO_TOKEN;
-    hearth_tokens found = {0};
-    hearth_status status = HEARTH_OK;
-    for (const char *at = copy; status == HEARTH_OK && at < copy + size; at += MAX(strlen(at), 1)) {
-        if (*at)
-            status = encode(model, at, &found, error);
-        else if (nul != HEARTH_NO_TOKEN)
-            tokens_append(&found, &nul, 1);
-        else
-            status = FAIL(error, HEARTH_INVALID, "this model has no token for a NUL byte; take it out of the text");
-    }
-    free(copy);
-    if (status != HEARTH_OK) {
-        free(found.items);
-        return status;
-    }
-    *tokens = found.items;
-    *count = found.count;
-    return HEARTH_OK;
+    return encoder_run(&model->words.coder, text, size, tokens, count, error);
 }
 
 static const char *token_bytes(hearth_engine_model *model, hearth_token token, size_t *size, unsigned *flags) {

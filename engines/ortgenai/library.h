@@ -6,8 +6,6 @@
 typedef struct OgaResult OgaResult;
 typedef struct OgaConfig OgaConfig;
 typedef struct OgaModel OgaModel;
-typedef struct OgaTokenizer OgaTokenizer;
-typedef struct OgaSequences OgaSequences;
 typedef struct OgaGeneratorParams OgaGeneratorParams;
 typedef struct OgaGenerator OgaGenerator;
 typedef struct OgaTensor OgaTensor;
@@ -25,13 +23,6 @@ typedef struct OgaTensor OgaTensor;
     X(void, DestroyConfig, OgaConfig *)                                                                                \
     X(OgaResult *, CreateModelFromConfig, const OgaConfig *, OgaModel **)                                              \
     X(void, DestroyModel, OgaModel *)                                                                                  \
-    X(OgaResult *, CreateTokenizer, const OgaModel *, OgaTokenizer **)                                                 \
-    X(OgaResult *, TokenizerEncode, const OgaTokenizer *, const char *, OgaSequences *)                                \
-    X(void, DestroyTokenizer, OgaTokenizer *)                                                                          \
-    X(OgaResult *, CreateSequences, OgaSequences **)                                                                   \
-    X(size_t, SequencesGetSequenceCount, const OgaSequences *, size_t)                                                 \
-    X(const int32_t *, SequencesGetSequenceData, const OgaSequences *, size_t)                                         \
-    X(void, DestroySequences, OgaSequences *)                                                                          \
     X(OgaResult *, CreateGeneratorParams, const OgaModel *, OgaGeneratorParams **)                                     \
     X(void, DestroyGeneratorParams, OgaGeneratorParams *)                                                              \
     X(OgaResult *, CreateGenerator, const OgaModel *, const OgaGeneratorParams *, OgaGenerator **)                     \

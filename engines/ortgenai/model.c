@@ -17,7 +17,11 @@ static const option_rule option_rules[] = {
 static void note(hearth_engine_model *model, const char *limitation) { LIST_PUSH(&model->limitations, limitation); }
 
 static hearth_status choose_device(hearth_engine_model *model, const char *wanted, hearth_error *error) {
-    const package *files = &model->files;
+    package *files = &model->files;
+    const json_t *given = json_object_get(model->options, "provider_options");
+    if (json_object_get(given, "device_type"))
+        return FAIL(error, HEARTH_INVALID, "choose the device with --device, not with the provider option device_type");
+    files->has_one_sequence |= text_equals(json_text_at(given, "enable_causallm", ""), "True");
     const char *library = json_text_at(model->options, "provider_library", NULL);
     if (library)
         TRY(providers_register(library, error));
@@ -26,7 +30,7 @@ static hearth_status choose_device(hearth_engine_model *model, const char *wante
         return HEARTH_OK;
     provider_device own;
     TRY(providers_choose("auto", files->built_for, &own, error));
-    if (!text_equals(own.name, model->device.name) || json_object_get(model->options, "provider_options"))
+    if (!text_equals(own.name, model->device.name) || given)
         return FAIL(error, HEARTH_UNSUPPORTED,
                     "this model is a pipeline whose stages are set up for %s; leave the device and provider_options out",
                     own.name);
@@ -117,7 +121,6 @@ static hearth_status open_into(hearth_engine_model *model, const char *path, con
     TRY(choose_device(model, options->device, error));
     model->context = MAX(options->context, TRIAL_TOKENS);
     TRY(load_on_device(model, options, error));
-    TRY(genai_check(genai.CreateTokenizer(model->loaded, &model->tokenizer), "load the tokenizer", error));
     TRY(find_abilities(model, error));
     fill_info(model, options, info);
     return HEARTH_OK;
@@ -135,8 +138,6 @@ hearth_status model_open(const char *path, const hearth_engine_options *options,
 }
 
 void model_close(hearth_engine_model *model) {
-    if (model->tokenizer)
-        genai.DestroyTokenizer(model->tokenizer);
     if (model->parameters)
         genai.DestroyGeneratorParams(model->parameters);
     if (model->loaded)

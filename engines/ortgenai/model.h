@@ -5,6 +5,8 @@
 #include "package.h"
 #include "providers.h"
 
+#include <stdatomic.h>
+
 struct hearth_engine_model {
     package files;
     vocabulary words;
@@ -12,9 +14,9 @@ struct hearth_engine_model {
     provider_device device;
     OgaModel *loaded;
     OgaGeneratorParams *parameters;
-    OgaTokenizer *tokenizer;
     uint32_t context;
     bool appends, rewinds;
+    atomic_size_t open_sequences;
     char *arithmetic;
     LIST(const char *) limitations;
 };

@@ -85,15 +85,25 @@ static hearth_status read_graphs(package *files, graph_facts *graphs, hearth_err
     return HEARTH_OK;
 }
 
-/* The first provider named in any session's options. */
-static const char *find_provider(json_t *value) {
-    json_t *first = json_array_get(json_object_get(value, "provider_options"), 0), *member;
-    const char *found = json_object_iter_key(json_object_iter(first)), *key;
+/* The first entry of any session's provider_options: an object with the provider's name as its one key. */
+static json_t *find_provider(json_t *value) {
+    json_t *found = json_array_get(json_object_get(value, "provider_options"), 0), *member;
+    const char *key;
     json_object_foreach (value, key, member)
         found = found ? found : find_provider(member);
     for (size_t i = 0; !found && i < json_array_size(value); i++)
         found = find_provider(json_array_get(value, i));
     return found;
+}
+
+static void read_provider(package *files) {
+    void *entry = json_object_iter(find_provider(files->config));
+    if (!entry)
+        return;
+    const char *type = json_text_at(json_object_iter_value(entry), "device_type", "CPU");
+    const char *provider = json_object_iter_key(entry);
+    files->built_for = text_equals(type, "CPU") ? xstrdup(provider) : xformat("%s:%.3s", provider, type);
+    files->has_one_sequence = text_equals(json_text_at(json_object_iter_value(entry), "enable_causallm", ""), "True");
 }
 
 static void fill_facts(package *files, const model_shape *shape, const graph_facts *graphs) {
@@ -117,7 +127,7 @@ hearth_status package_open(const char *path, const char *kv_type, package *files
     files->model = json_object_get(files->config, "model");
     files->decoder = json_object_get(files->model, "decoder");
     files->is_windowed = json_object_get(files->decoder, "sliding_window") != NULL;
-    files->built_for = find_provider(files->config);
+    read_provider(files);
     TRY(check_kind(files, error));
     model_shape shape;
     graph_facts graphs = {0};
@@ -134,6 +144,7 @@ hearth_status package_open(const char *path, const char *kv_type, package *files
 void package_close(package *files) {
     folder_close(&files->folder);
     json_decref(files->config);
+    free(files->built_for);
 }
 
 /* Providers add options faster than any list of safe ones could follow, so this goes by what a setting looks like. */

@@ -24,7 +24,7 @@ static const known_provider known_providers[] = {
     {"qnn", "QNN", "npu", "install the onnxruntime-qnn wheel, on a Snapdragon"},
     {"vitisai", "VitisAI", "npu", "install AMD's Ryzen AI software and NPU driver"},
     {"ryzenai", "RyzenAI", "npu", "install AMD's Ryzen AI software and NPU driver"},
-    {"openvino", "OpenVINO", "cpu", "install the onnxruntime-ep-openvino wheel and Intel's driver for the device"},
+    {"openvino", "OpenVINO", "cpu", "it needs Intel's driver and the onnxruntime-ep-openvino wheel, which takes only Intel processors"},
 };
 
 static const provider_device cpu_device = {
@@ -104,13 +104,19 @@ static void register_installed(json_t *problems) {
     string_list_free(&libraries);
 }
 
+/* A provider's name alone means its usual class of device, where it has several. */
 static const provider_device *find_device(const provider_devices *devices, const char *name) {
+    const known_provider *known = find_known(name);
+    const provider_device *found = NULL;
     for (size_t i = 0; i < devices->count; i++) {
-        const char *listed = devices->items[i].name;
-        if (text_equals(listed, name_of(name).text) || text_equals(provider_part(listed).text, name_of(name).text))
-            return &devices->items[i];
+        const provider_device *device = &devices->items[i];
+        bool is_usual = known && text_equals(device->device_class, known->device_class);
+        if (text_equals(device->name, name_of(name).text))
+            return device;
+        if (text_equals(provider_part(device->name).text, name_of(name).text) && (!found || is_usual))
+            found = device;
     }
-    return NULL;
+    return found;
 }
 
 static void add_hardware(provider_devices *devices, const OrtEpDevice *found) {
@@ -167,7 +173,7 @@ static const provider_device *find_class(const provider_devices *devices, const 
     for (const provider_device *device = devices->items; device < devices->items + devices->count; device++) {
         if (!text_equals(device->device_class, name_of(wanted).text))
             continue;
-        if (built_for && text_equals(provider_part(device->name).text, name_of(built_for).text))
+        if (built_for && text_equals(provider_part(device->name).text, provider_part(built_for).text))
             return device;
         first = first ? first : device;
     }
@@ -178,7 +184,7 @@ static hearth_status refuse_absent(const provider_devices *devices, const json_t
                                    bool from_folder, hearth_error *error) {
     const known_provider *known = find_known(wanted);
     buffer cure = {0};
-    buffer_format(&cure, "%s, or choose with --device from:",
+    buffer_format(&cure, "%s; or choose with --device from:",
                   known && known->cure ? known->cure : "install a provider for it and its driver");
     for (size_t i = 0; i < devices->count; i++)
         buffer_format(&cure, "%s %s", i ? "," : "", devices->items[i].name);

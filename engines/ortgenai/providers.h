@@ -18,7 +18,7 @@ hearth_status providers_register(const char *library, hearth_error *error);
 /* Registers the plugins that are installed beside the runtime, and lists all devices, the CPU provider first.
  * `problems` gets a sentence for each plugin that did not load. */
 hearth_status providers_list(provider_devices *devices, json_t *problems, hearth_error *error);
-/* `wanted` is "auto", a device name, a provider or a class. `built_for` is the provider that the model's folder names,
+/* `wanted` is "auto", a device name, a provider or a class. `built_for` is the device that the model's folder names,
  * or NULL; "auto" means that one. An absent device is an error, never another device. */
 hearth_status providers_choose(const char *wanted, const char *built_for, provider_device *device, hearth_error *error);
 bool provider_is_cpu(const provider_device *device);

@@ -6,13 +6,17 @@
 #include <string.h>
 
 struct hearth_engine_sequence {
-    const hearth_engine_model *model;
+    hearth_engine_model *model;
     OgaGenerator *generator; /* NULL while the sequence is empty */
     hearth_tokens tokens;
 };
 
 hearth_status sequence_open(hearth_engine_model *model, hearth_engine_sequence **sequence, hearth_error *error) {
-    (void)error;
+    if (model->open_sequences++ > 0 && model->files.has_one_sequence) {
+        model->open_sequences--;
+        return FAIL(error, HEARTH_UNSUPPORTED,
+                    "with enable_causallm the provider holds a single sequence; close the other session first");
+    }
     *sequence = xcalloc(1, sizeof **sequence);
     (*sequence)->model = model;
     return HEARTH_OK;
@@ -26,6 +30,7 @@ static void drop_generator(hearth_engine_sequence *sequence) {
 
 void sequence_close(hearth_engine_sequence *sequence) {
     drop_generator(sequence);
+    sequence->model->open_sequences--;
     free(sequence->tokens.items);
     free(sequence);
 }
