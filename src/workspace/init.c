@@ -30,10 +30,8 @@ static json_t *summarise(const workspace_index *index, double started) {
 hearth_status workspace_init(const char *root, const json_t *budgets, json_t **summary, hearth_error *error) {
     double started = clock_ms();
     workspace_index *index = NULL;
-    TRY(index_open(root, &index, error));
-    hearth_status status = index_refresh(index, NULL, NULL, error);
-    if (status == HEARTH_OK)
-        status = record_update(root, set_budgets, budgets, error);
+    TRY(index_bring_up(root, &index, NULL, NULL, error));
+    hearth_status status = record_update(root, set_budgets, budgets, error);
     if (status == HEARTH_OK)
         status = database_run(index->database, error, "DELETE FROM speeds", "");
     if (status == HEARTH_OK)

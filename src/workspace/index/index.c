@@ -15,7 +15,7 @@ static const char *const migrations[] = {
 
 enum { SPARE_CONTENTS = 2000 };
 
-hearth_status index_open(const char *root, workspace_index **index, hearth_error *error) {
+static hearth_status index_open(const char *root, workspace_index **index, hearth_error *error) {
     char *folder = record_folder(HOME_CACHE, root);
     char *path = path_join(folder, "index.db");
     sqlite3 *database = NULL;
@@ -115,7 +115,7 @@ static hearth_status follow_head(workspace_index *index, hearth_error *error) {
     return moved ? index_read_history(index, error) : HEARTH_OK;
 }
 
-hearth_status index_refresh(workspace_index *index, index_work_fn announce, void *context, hearth_error *error) {
+static hearth_status index_refresh(workspace_index *index, index_work_fn announce, void *context, hearth_error *error) {
     TRY(index_scan(index, error));
     entry_list changed = {0};
     for (size_t i = 0; i < index->files.count; i++) {
@@ -132,6 +132,27 @@ hearth_status index_refresh(workspace_index *index, index_work_fn announce, void
     if (changed.count)
         TRY(prune(index, error));
     return follow_head(index, error);
+}
+
+static hearth_status open_and_refresh(const char *root, workspace_index **index, index_work_fn announce, void *context,
+                                      hearth_error *error) {
+    if (!*index)
+        TRY(index_open(root, index, error));
+    hearth_status status = index_refresh(*index, announce, context, error);
+    if (status == HEARTH_CORRUPT)
+        file_remove(sqlite3_db_filename((*index)->database, "main"), NULL);
+    if (status != HEARTH_OK) {
+        index_close(*index);
+        *index = NULL;
+    }
+    return status;
+}
+
+hearth_status index_bring_up(const char *root, workspace_index **index, index_work_fn announce, void *context,
+                             hearth_error *error) {
+    hearth_status status = open_and_refresh(root, index, announce, context, error);
+    /* The damaged cache is gone now. */
+    return status == HEARTH_CORRUPT ? open_and_refresh(root, index, announce, context, error) : status;
 }
 
 char *index_symbols(const workspace_index *index, const index_entry *file) {

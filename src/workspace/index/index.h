@@ -1,5 +1,5 @@
 /* A workspace's files and what is known of each, kept in memory and in a cache keyed by content. Nothing is trusted
- * from one question to the next: index_refresh looks at every file's metadata. */
+ * from one question to the next: index_bring_up looks at every file's metadata. */
 #pragma once
 
 #include "base/database.h"
@@ -53,12 +53,12 @@ typedef struct workspace_index {
     LIST(past_commit) commits; /* newest first */
 } workspace_index;
 
-hearth_status index_open(const char *root, workspace_index **index, hearth_error *error);
 void index_close(workspace_index *index);
 
 /* Told, before the work starts, how many files must be looked at. */
 typedef void (*index_work_fn)(size_t files, void *context);
-hearth_status index_refresh(workspace_index *index, index_work_fn announce, void *context, hearth_error *error);
+/* Opens *index if it is NULL, and brings it up to date. After a failure it is closed and NULL. */
+hearth_status index_bring_up(const char *root, workspace_index **index, index_work_fn announce, void *context, hearth_error *error);
 
 /* The entry of that name or, if a folder above it is left out, that folder's. NULL if there is none. */
 index_entry *index_find(const workspace_index *index, const char *name);

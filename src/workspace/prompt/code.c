@@ -1,0 +1,101 @@
+/* Turns excerpts into segments, within a budget and without repeating what the prompt already has. */
+#include "workspace/prompt/plan.h"
+#include "workspace/search/excerpts.h"
+
+enum { LEAST_TOKENS = 24, MOST_POINTERS = 2, MOST_MISFITS = 3 };
+
+static bool covers(const json_t *segment, const char *name, size_t line) {
+    return text_equals(segment_path(segment), name) && segment_count(segment, "first_line") <= line &&
+           line <= segment_count(segment, "last_line");
+}
+
+static bool is_shown(const plan *p, const char *name, const excerpt *piece) {
+    for (size_t i = 0; i < json_array_size(p->shown); i++) {
+        const json_t *segment = json_array_get(p->shown, i);
+        if (segment_is(segment, "code") && covers(segment, name, piece->first_line) && covers(segment, name, piece->last_line))
+            return true;
+    }
+    return false;
+}
+
+/* A held file has no line numbers, so the model is told where the piece starts. */
+static json_t *pointer_to(const plan *p, const char *name, source *file, const excerpt *piece, const char *reason) {
+    buffer text = {0};
+    size_t size = 0;
+    const char *line = source_lines(file, piece->key_line, piece->key_line, &size);
+    size_t indent = strspn(line, " \t");
+    buffer_format(&text, "See %s:%zu above: ", name, piece->key_line);
+    append_clipped(&text, line + indent, strcspn(line + indent, "\n"), 100);
+    buffer_puts(&text, "\n\n");
+    json_t *segment = segment_make(p->model, "code", &text, reason);
+    segment_set_file(segment, name, file->version);
+    return segment;
+}
+
+/* With `may_shrink`, a piece that is too long is narrowed around its best line. */
+static json_t *piece_within(const plan *p, const char *name, source *file, excerpt piece, size_t budget, bool may_shrink,
+                            const char *reason) {
+    for (;;) {
+        size_t size = 0;
+        source_lines(file, piece.first_line, piece.last_line, &size);
+        json_t *segment = size > budget * 16 ? NULL
+                                             : segment_of_lines(p->model, "code", name, file, piece.first_line, piece.last_line, "", reason);
+        if (segment && segment_count(segment, "tokens") <= budget)
+            return segment;
+        json_decref(segment);
+        if (!may_shrink || piece.first_line == piece.last_line)
+            return NULL;
+        piece.first_line += (piece.key_line - piece.first_line + 2) / 3;
+        piece.last_line -= (piece.last_line - piece.key_line + 2) / 3;
+    }
+}
+
+/* A question that matches nothing is likely about the project as a whole. */
+static void add_introduction(plan *p, size_t budget, json_t *segments) {
+    enum { LINES = 30 };
+    const entry_list *top = &p->index->top->children;
+    for (size_t i = 0; i < top->count; i++) {
+        const char *name = top->items[i]->name;
+        if (!text_starts_with(name, "README") || !index_find_file(p->index, name) || plan_held_file(p, name))
+            continue;
+        source file;
+        source_read(p->index->root, name, SOURCE_LIMIT, false, &file);
+        excerpt piece = {.first_line = 1, .key_line = 1, .last_line = MIN(source_line_count(&file), LINES)};
+        if (piece.last_line > 0 && !is_shown(p, name, &piece))
+            json_array_append_new(segments, piece_within(p, name, &file, piece, budget, true, "introduces the project"));
+        source_free(&file);
+        return;
+    }
+}
+
+void code_add(plan *p, const search_query *query, const ranking *ranked, size_t budget, json_t *segments) {
+    excerpts all;
+    excerpts_find(p->index, query, ranked, &all);
+    size_t pointers = 0;
+    size_t misfits = 0;
+    for (size_t i = 0; i < all.found.count && budget >= LEAST_TOKENS && misfits < MOST_MISFITS; i++) {
+        const excerpt *piece = &all.found.items[i];
+        const char *name = ranked->items[piece->rank].file->name;
+        source *file = &all.sources[piece->rank];
+        const held_file *held = plan_held_file(p, name);
+        bool is_held = held && piece->last_line <= held->lines;
+        if (is_held ? pointers++ >= MOST_POINTERS : is_shown(p, name, piece))
+            continue;
+        char *reason = rank_reason(&ranked->items[piece->rank], query);
+        json_t *segment = is_held ? pointer_to(p, name, file, piece, reason)
+                                  : piece_within(p, name, file, *piece, budget, i < 2, reason);
+        free(reason);
+        if (segment && segment_count(segment, "tokens") <= budget) {
+            budget -= segment_count(segment, "tokens");
+            json_array_append(segments, segment);
+            /* If the best is held already, the rest is worth less time. */
+            budget /= is_held && i == 0 ? 3 : 1;
+        } else {
+            misfits++;
+        }
+        json_decref(segment);
+    }
+    if (all.found.count == 0 && query->count > 0)
+        add_introduction(p, budget, segments);
+    excerpts_free(&all);
+}

@@ -1,0 +1,205 @@
+/* A file is cut where its definitions start, and long ones again at blank lines. Each piece is scored by the query's
+ * terms, counting those that are rare within the file for more. */
+#include "workspace/search/excerpts.h"
+
+#include "workspace/index/symbols.h"
+
+#include <math.h>
+
+enum { SHORTEST = 6, LONGEST = 36, LONGEST_BYTES = 1600, WHOLE_FILE_BYTES = 900, MOST_PER_FILE = 4 };
+/* Each token costs time, so a file or piece far behind the best is left out even when there is room. */
+static const double FILE_MARGIN = 5;
+static const double PIECE_MARGIN = 0.4;
+
+typedef struct line_facts {
+    uint64_t terms, defined; /* sets of the query's terms; `defined` are in a name that the line defines */
+    bool starts_definition, defines_identifier, is_named;
+} line_facts;
+
+typedef struct matcher {
+    const search_query *query;
+    uint64_t filter[4]; /* a bit for each hash's last byte */
+    uint64_t found;
+} matcher;
+
+static void match_term(uint32_t hash, unsigned kind, const char *text, size_t size, void *context) {
+    (void)kind, (void)text, (void)size;
+    matcher *match = context;
+    if (!(match->filter[hash >> 6 & 3] >> (hash & 63) & 1))
+        return;
+    for (size_t t = 0; t < match->query->count; t++)
+        match->found |= (uint64_t)(match->query->terms[t].hash == hash) << t;
+}
+
+static uint64_t terms_in(matcher *match, const char *text, size_t size) {
+    match->found = 0;
+    terms_each(text, size, match_term, match);
+    return match->found;
+}
+
+static bool is_blank(source *file, size_t line) {
+    size_t size = 0;
+    const char *text = source_lines(file, line, line, &size);
+    return strspn(text, " \t") + (text[size - 1] == '\n') >= size;
+}
+
+/* A definition starts with the comments and attributes above it. */
+static size_t with_preamble(source *file, size_t line) {
+    for (size_t steps = 0; line > 1 && steps < LONGEST / 3; steps++, line--) {
+        size_t size = 0;
+        const char *text = source_lines(file, line - 1, line - 1, &size);
+        if (!strchr("/*#@", text[strspn(text, " \t")]))
+            break;
+    }
+    return line;
+}
+
+static bool is_asked_for(const search_query *query, const symbol *defined) {
+    uint32_t hash = term_of(defined->name, defined->name_size);
+    for (size_t t = 0; t < query->count; t++)
+        if (query->terms[t].hash == hash && (query->terms[t].is_identifier || !query->terms[t].is_word))
+            return true;
+    return false;
+}
+
+static line_facts *study_lines(const workspace_index *index, const index_entry *entry, source *file, matcher *match) {
+    size_t count = source_line_count(file);
+    line_facts *lines = xcalloc(count + 2, sizeof *lines);
+    for (size_t line = 1; line <= count; line++) {
+        size_t size = 0;
+        const char *text = source_lines(file, line, line, &size);
+        lines[line].terms = terms_in(match, text, size);
+        lines[line].starts_definition = entry->role == ROLE_DOCUMENT && *text == '#';
+    }
+    char *table = index_symbols(index, entry);
+    const char *at = table;
+    for (symbol next; symbols_next(&at, &next) && next.first_line <= count;) {
+        line_facts *line = &lines[next.first_line];
+        line->defined |= terms_in(match, next.name, next.name_size);
+        line->defines_identifier |= line->defined && is_asked_for(match->query, &next);
+        lines[with_preamble(file, next.first_line)].starts_definition = true;
+    }
+    free(table);
+    for (size_t i = 0; i < match->query->mentions.count; i++) {
+        const mention *place = &match->query->mentions.items[i];
+        if (place->file == entry && place->line <= count)
+            lines[place->line].is_named = true;
+    }
+    return lines;
+}
+
+static size_t piece_end(source *file, const line_facts *lines, size_t first) {
+    size_t count = source_line_count(file);
+    size_t last_gap = 0;
+    for (size_t last = first; last < count && file->text.size > WHOLE_FILE_BYTES; last++) {
+        size_t length = last - first + 1;
+        size_t size = 0;
+        source_lines(file, first, last + 1, &size);
+        if (length >= SHORTEST && lines[last + 1].starts_definition)
+            return last;
+        if (length >= LONGEST / 2 && is_blank(file, last))
+            last_gap = last;
+        if (length >= LONGEST || size > LONGEST_BYTES)
+            return last_gap ? last_gap : last;
+    }
+    return count;
+}
+
+static double score_piece(const line_facts *lines, const excerpt *piece, const double *worth, size_t term_count) {
+    double uses[QUERY_MAX_TERMS] = {0};
+    double factor = 1;
+    double named = 0;
+    for (const line_facts *line = &lines[piece->first_line]; line <= &lines[piece->last_line]; line++) {
+        for (size_t t = 0; line->terms && t < term_count; t++)
+            uses[t] += (double)((line->terms >> t & 1) + 4 * (line->defined >> t & 1));
+        factor = line->defines_identifier ? 2 : factor;
+        named = line->is_named ? 0.6 : named;
+    }
+    double score = 0;
+    for (size_t t = 0; t < term_count; t++)
+        score += worth[t] * (named + factor * uses[t] / (uses[t] + 1.5));
+    return score + named;
+}
+
+static size_t key_line(const line_facts *lines, excerpt piece, const double *worth, size_t term_count) {
+    size_t best = piece.first_line;
+    double most = 0;
+    for (size_t line = piece.first_line; line <= piece.last_line; line++) {
+        double score = score_piece(lines, &(excerpt){.first_line = line, .last_line = line}, worth, term_count);
+        best = score > most ? line : best;
+        most = MAX(most, score);
+    }
+    return best;
+}
+
+static void weigh_within(const line_facts *lines, size_t count, const ranking *ranked, size_t term_count, double *worth) {
+    for (size_t t = 0; t < term_count; t++) {
+        size_t having = 0;
+        for (size_t line = 1; line <= count; line++)
+            having += lines[line].terms >> t & 1;
+        worth[t] = having ? (0.5 + ranked->worth[t]) * log(2 + (double)count / (double)(SHORTEST * having)) : 0;
+    }
+}
+
+static int by_score(const void *left, const void *right) {
+    const excerpt *a = left;
+    const excerpt *b = right;
+    if (a->score != b->score)
+        return a->score > b->score ? -1 : 1;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->first_line > b->first_line) - (a->first_line < b->first_line);
+}
+
+static void add_pieces(const workspace_index *index, const ranking *ranked, size_t rank, size_t lead, matcher *match, excerpts *out) {
+    source *file = &out->sources[rank];
+    size_t count = source_line_count(file);
+    line_facts *lines = study_lines(index, ranked->items[rank].file, file, match);
+    double worth[QUERY_MAX_TERMS];
+    weigh_within(lines, count, ranked, match->query->count, worth);
+    LIST(excerpt) pieces = {0};
+    for (size_t first = 1; first <= count;) {
+        excerpt piece = {.rank = rank, .first_line = first, .last_line = piece_end(file, lines, first)};
+        piece.score = score_piece(lines, &piece, worth, match->query->count);
+        LIST_PUSH(&pieces, piece);
+        first = piece.last_line + 1;
+    }
+    if (pieces.count)
+        qsort(pieces.items, pieces.count, sizeof(excerpt), by_score);
+    /* Of a file that was asked for by name alone, the start is shown. */
+    double best = pieces.count ? pieces.items[0].score : 0;
+    for (size_t i = 0; i < MIN(pieces.count, MOST_PER_FILE) && pieces.items[i].score >= PIECE_MARGIN * best; i++) {
+        excerpt piece = pieces.items[i];
+        piece.key_line = key_line(lines, piece, worth, match->query->count);
+        double share = best > 0 ? piece.score / best : 1;
+        piece.score = MIN(ranked->items[rank].score - ranked->items[lead].score, 1) / 2 + 2 * log(share) - 0.7 * (double)i;
+        LIST_PUSH(&out->found, piece);
+    }
+    free(pieces.items);
+    free(lines);
+}
+
+void excerpts_find(const workspace_index *index, const search_query *query, const ranking *ranked, excerpts *out) {
+    *out = (excerpts){0};
+    matcher match = {.query = query};
+    for (size_t t = 0; t < query->count; t++)
+        match.filter[query->terms[t].hash >> 6 & 3] |= 1ULL << (query->terms[t].hash & 63);
+    /* A file that is named outscores all others by far, and must not crowd out the code that it leads to. */
+    size_t lead = 0;
+    while (lead + 1 < ranked->count && ranked->items[lead].signals.of[SIGNAL_MENTIONED] > 0)
+        lead++;
+    for (size_t rank = 0; rank < MIN(ranked->count, EXCERPT_FILES); rank++) {
+        const ranked_file *file = &ranked->items[rank];
+        if (file->score >= ranked->items[lead].score - FILE_MARGIN && rank_has_evidence(file) &&
+            source_read(index->root, file->file->name, SOURCE_LIMIT, false, &out->sources[rank]) == EXCLUDED_NOT)
+            add_pieces(index, ranked, rank, lead, &match, out);
+    }
+    if (out->found.count)
+        qsort(out->found.items, out->found.count, sizeof(excerpt), by_score);
+}
+
+void excerpts_free(excerpts *all) {
+    for (size_t i = 0; i < EXCERPT_FILES; i++)
+        source_free(&all->sources[i]);
+    free(all->found.items);
+}
