@@ -160,7 +160,7 @@ enum MHD_Result connection_on_request(void *context, struct MHD_Connection *conn
     visit *self = *state;
     if (!self) {
         *state = self = xcalloc(1, sizeof *self);
-        *self = (visit){.desk = context, .connection = connection, .way = route_find(path)};
+        *self = (visit){.desk = context, .connection = connection, .way = route_at(path)};
         exchange_start(&self->call, self->desk->options, path);
         self->refused_early = admit(self, method) != HEARTH_OK;
         return self->refused_early ? send_error(self) : MHD_YES;

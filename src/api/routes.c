@@ -33,7 +33,7 @@ static bool matches(const char *pattern, const char *path) {
     return text_ends_with(pattern, "*") ? strncmp(pattern, path, strlen(pattern) - 1) == 0 : text_equals(pattern, path);
 }
 
-const route *route_find(const char *path) {
+const route *route_at(const char *path) {
     const route *found = routes;
     while (!matches(found->path, path))
         found++;

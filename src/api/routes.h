@@ -15,7 +15,7 @@ typedef struct route {
 } route;
 
 /* An unknown path gets a route with only an error_body. */
-const route *route_find(const char *path);
+const route *route_at(const char *path);
 
 extern const dialect openai_chat, openai_completions, openai_responses;
 extern const dialect anthropic_messages, anthropic_count_tokens;

@@ -21,7 +21,16 @@ json_t *openai_envelope(const exchange *call, const char *object, json_t *choice
                      json_from_text(call->model), "choices", choice);
 }
 
+/* Hearth's own addition: where the time went inside the model's worker. */
+static json_t *timings_of(const json_t *result) {
+    const json_t *usage = json_object_get(result, "usage");
+    return json_pack("{s:O?, s:O?, s:O?, s:O?, s:O?}", "ttft_ms", field_at(result, "ttft_ms"), "total_ms",
+                     field_at(result, "total_ms"), "restore_ms", field_at(usage, "restore_ms"), "prefill_ms",
+                     field_at(usage, "prefill_ms"), "decode_ms", field_at(usage, "decode_ms"));
+}
+
 json_t *openai_with_usage(json_t *envelope, const json_t *result) {
+    json_object_set_new(envelope, "timings", timings_of(result));
     json_int_t prompt = usage_count(result, "prompt_tokens"), completion = usage_count(result, "completion_tokens");
     json_object_set_new(envelope, "usage",
                         json_pack("{s:I, s:I, s:I, s:{s:I, s:I}}", "prompt_tokens", prompt, "completion_tokens",
