@@ -7,6 +7,7 @@ target_link_libraries(test_attention PRIVATE attention_kernel m pthread)
 
 add_library(attention_layer STATIC layer.c)
 target_link_libraries(attention_layer PUBLIC llamacpp_attention m)
+target_compile_definitions(attention_layer PRIVATE $<TARGET_PROPERTY:llamacpp,COMPILE_DEFINITIONS>)
 
 add_executable(test_attention_hook test_attention_hook.c)
 target_link_libraries(test_attention_hook PRIVATE attention_layer test_support)

@@ -44,9 +44,9 @@ static void add_attention(layer *self, layer_shape shape, struct ggml_tensor *qu
     ggml_build_forward_expand(self->graph, self->output);
 }
 
-static ggml_backend_t cpu_backend(int threads) {
+ggml_backend_t cpu_backend(int threads) {
     if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU))
-        ggml_backend_load_all_from_path(getenv("GGML_BACKEND_FOLDER") ?: "/usr/lib/ggml");
+        ggml_backend_load_all_from_path(BACKEND_FOLDER);
     ggml_backend_t backend = ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, NULL);
     GGML_ASSERT(backend);
     ggml_backend_reg_t registry = ggml_backend_dev_backend_reg(ggml_backend_get_device(backend));

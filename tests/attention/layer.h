@@ -22,6 +22,8 @@ typedef struct {
     struct ggml_tensor *output;
 } layer;
 
+ggml_backend_t cpu_backend(int threads);
+
 /* With no hook it runs ggml's own kernel. */
 layer layer_new(layer_shape shape, int threads, attention_hook *hook);
 void layer_run(const layer *self);

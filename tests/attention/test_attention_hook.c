@@ -27,7 +27,8 @@ static void check_layer(layer_shape shape, bool covered) {
 static const layer_shape usual = {
     .heads = 6, .kv_heads = 2, .head_size = 64, .tokens = 5, .depth = 70, .kv_type = GGML_TYPE_F16};
 
-static void takes_what_it_covers(void **) {
+static void takes_what_it_covers(void **state) {
+    (void)state;
     layer_shape shapes[] = {usual, usual, usual, usual, usual};
     shapes[0].tokens = 1;
     shapes[0].depth = 1200;
@@ -39,7 +40,8 @@ static void takes_what_it_covers(void **) {
         check_layer(shapes[i], true);
 }
 
-static void leaves_the_rest(void **) {
+static void leaves_the_rest(void **state) {
+    (void)state;
     layer_shape shapes[] = {usual, usual, usual, usual};
     shapes[0].max_bias = 8;
     shapes[1].kv_type = GGML_TYPE_Q4_0;

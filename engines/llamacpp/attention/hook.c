@@ -1,29 +1,20 @@
 #include "hook.h"
 
 #include "base/memory.h"
+#include "custom_op.h"
 #include "kernel.h"
 
 #include <ggml-backend.h>
-#include <ggml.h>
-#include <string.h>
 
 enum { SOURCE_QUERIES, SOURCE_KEYS, SOURCE_VALUES, SOURCE_MASK, SOURCE_SINKS, SOURCES_KNOWN };
 
-/* The start of a flash-attention node's op_params. */
-typedef struct {
-    float scale, max_bias, soft_cap;
-} node_settings;
-
-/* The op_params of a node that was taken. Its settings go at the end, which a custom op leaves unused, so the hook
- * remembers nothing about graphs, whose lifetime it cannot see. */
-typedef struct {
-    char custom_op[GGML_MAX_OP_PARAMS - sizeof(node_settings)];
-    node_settings settings;
-} taken_params;
+/* The start of a flash-attention node's op_params. They move to the custom op's settings, so the hook remembers
+ * nothing about graphs, whose lifetime it cannot see. */
+enum { SETTING_SCALE, SETTING_MAX_BIAS, SETTING_SOFT_CAP };
 
 struct attention_hook {
     attention_kernel *kernel;
-    taken_params template;
+    custom_op op;
     attention_coverage coverage;
 };
 
@@ -40,8 +31,7 @@ static void compute(struct ggml_tensor *node, int thread, int threads, void *con
     const attention_hook *hook = context;
     const struct ggml_tensor *queries = node->src[SOURCE_QUERIES], *keys = node->src[SOURCE_KEYS];
     const struct ggml_tensor *mask = node->src[SOURCE_MASK], *sinks = node->src[SOURCE_SINKS];
-    taken_params params;
-    memcpy(&params, node->op_params, sizeof params);
+    custom_op op = custom_op_of(node);
     attention_problem problem = {
         .tokens = queries->ne[1],
         .positions = keys->ne[1],
@@ -54,8 +44,8 @@ static void compute(struct ggml_tensor *node, int thread, int threads, void *con
         .mask = {mask->data, mask->nb[1], 0, mask->ne[3] > 1 ? mask->nb[3] : 0},
         .output = {node->data, node->nb[2], node->nb[1], node->nb[3]},
         .sinks = sinks ? sinks->data : NULL,
-        .scale = params.settings.scale,
-        .soft_cap = params.settings.soft_cap,
+        .scale = op.settings[SETTING_SCALE],
+        .soft_cap = op.settings[SETTING_SOFT_CAP],
     };
     attention_run(hook->kernel, &problem, thread, threads);
 }
@@ -74,32 +64,26 @@ static bool is_covered_cache(const struct ggml_tensor *cache) {
 }
 
 /* Nothing here may depend on the number of tokens or positions: a layer is taken always or never. */
-static bool is_covered(const struct ggml_tensor *node, node_settings settings) {
+static bool is_covered(const struct ggml_tensor *node, float max_bias) {
     for (int i = SOURCES_KNOWN; i < GGML_MAX_SRC; i++)
         if (node->src[i])
             return false;
     const struct ggml_tensor *queries = node->src[SOURCE_QUERIES], *mask = node->src[SOURCE_MASK];
     const struct ggml_tensor *keys = node->src[SOURCE_KEYS], *values = node->src[SOURCE_VALUES];
     const struct ggml_tensor *sinks = node->src[SOURCE_SINKS];
-    return settings.max_bias == 0 && has_plain_rows(node, GGML_TYPE_F32) && has_plain_rows(queries, GGML_TYPE_F32) &&
+    return max_bias == 0 && has_plain_rows(node, GGML_TYPE_F32) && has_plain_rows(queries, GGML_TYPE_F32) &&
            is_covered_cache(keys) && is_covered_cache(values) && keys->ne[2] == values->ne[2] &&
            has_plain_rows(mask, GGML_TYPE_F16) && mask->ne[2] == 1 &&
            (mask->ne[3] == 1 || mask->ne[3] == queries->ne[3]) && (!sinks || has_plain_rows(sinks, GGML_TYPE_F32));
 }
 
 static bool take(const attention_hook *hook, struct ggml_tensor *node) {
-    taken_params params = hook->template;
-    memcpy(&params.settings, node->op_params, sizeof params.settings);
-    if (!hook->kernel || !is_covered(node, params.settings))
+    custom_op op = hook->op;
+    memcpy(op.settings, node->op_params, sizeof op.settings);
+    if (!hook->kernel || !is_covered(node, op.settings[SETTING_MAX_BIAS]))
         return false;
-    node->op = GGML_OP_CUSTOM;
-    memcpy(node->op_params, &params, sizeof params);
+    custom_op_assign(&op, node);
     return true;
-}
-
-static bool was_taken(const attention_hook *hook, const struct ggml_tensor *node) {
-    /* A custom op's parameters start with its function. */
-    return node->op == GGML_OP_CUSTOM && !memcmp(node->op_params, hook->template.custom_op, sizeof(ggml_custom_op_t));
 }
 
 bool attention_hook_callback(struct ggml_tensor *node, bool ask, void *context) {
@@ -108,7 +92,7 @@ bool attention_hook_callback(struct ggml_tensor *node, bool ask, void *context) 
         return true;
     if (node->op == GGML_OP_FLASH_ATTN_EXT && !take(hook, node))
         hook->coverage.left++;
-    else if (was_taken(hook, node))
+    else if (custom_op_is_assigned(&hook->op, node))
         hook->coverage.taken++;
     return false;
 }
@@ -117,13 +101,7 @@ attention_hook *attention_hook_new(unsigned threads) {
     attention_hook *hook = xcalloc(1, sizeof *hook);
     const attention_variant *variant = attention_variant_at(0);
     hook->kernel = variant ? attention_kernel_new(variant, threads) : NULL;
-
-    /* The layout of a custom op's parameters is private to ggml, so they are copied from a node that it made. */
-    struct ggml_context *context = ggml_init((struct ggml_init_params){ggml_tensor_overhead(), NULL, true});
-    const struct ggml_tensor *custom =
-        ggml_custom_4d(context, GGML_TYPE_F32, 1, 1, 1, 1, NULL, 0, compute, GGML_N_TASKS_MAX, hook);
-    memcpy(&hook->template, custom->op_params, sizeof hook->template);
-    ggml_free(context);
+    hook->op = custom_op_new(compute, hook);
     return hook;
 }
 
