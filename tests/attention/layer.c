@@ -51,7 +51,7 @@ ggml_backend_t cpu_backend(int threads) {
     GGML_ASSERT(backend);
     ggml_backend_reg_t registry = ggml_backend_dev_backend_reg(ggml_backend_get_device(backend));
     ((ggml_backend_set_n_threads_t)ggml_backend_reg_get_proc_address(registry, "ggml_backend_set_n_threads"))(backend,
-                                                                                                            threads);
+                                                                                                              threads);
     return backend;
 }
 

@@ -99,7 +99,8 @@ static void fill_mask(const attention_problem *p, size_t depth) {
 static attention_problem random_problem(void) {
     size_t key_size = PICK(64, 64, 64, 80, 96, 112, 128, 128, 192, 256, 16, 32);
     size_t value_size = below(4) ? key_size : PICK(64, 80, 128, 256), group = PICK(1, 1, 2, 3, 4, 6, 7, 8, 16);
-    attention_problem p = {.tokens = PICK(1, 1, 2, 3, 8, 33, 70), .kv_heads = PICK(1, 2, 3, 5), .streams = PICK(1, 1, 2)};
+    attention_problem p = {
+        .tokens = PICK(1, 1, 2, 3, 8, 33, 70), .kv_heads = PICK(1, 2, 3, 5), .streams = PICK(1, 1, 2)};
     p.heads = p.kv_heads * group;
     /* Keeps the reference quick. */
     size_t depth = below(p.tokens * p.heads * p.streams * (key_size + value_size) > 60000 ? 150 : 1700);
@@ -123,8 +124,8 @@ static attention_problem random_problem(void) {
 }
 
 static void problem_free(const attention_problem *p) {
-    const void *blocks[] = {p->keys.array.data, p->values.array.data, p->queries.data, p->output.data, p->mask.data,
-                            p->sinks};
+    const void *blocks[] = {p->keys.array.data, p->values.array.data, p->queries.data,
+                            p->output.data,     p->mask.data,         p->sinks};
     for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
         free((void *)blocks[i]);
 }
@@ -316,8 +317,8 @@ int main(int argc, char **argv) {
             random_state = seed;
             check_case();
         }
-        printf("%s: %llu cases, errors up to %.2f of the tolerance\n", attention_variant_name(variant), (unsigned long long)cases,
-               largest_error);
+        printf("%s: %llu cases, errors up to %.2f of the tolerance\n", attention_variant_name(variant),
+               (unsigned long long)cases, largest_error);
         attention_kernel_free(kernel);
     }
     return 0;

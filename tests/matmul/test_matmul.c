@@ -44,7 +44,8 @@ static ggml_backend_buffer_type_t repacking(ggml_backend_t cpu) {
 }
 
 static void check_variants(const struct ggml_tensor *node, shape size, const void *expected) {
-    matmul_problem problem = {node->src[0]->data, node->src[1]->data, node->data, size.tokens, size.inputs, size.outputs};
+    matmul_problem problem = {node->src[0]->data, node->src[1]->data, node->data,
+                              size.tokens,        size.inputs,        size.outputs};
     for (size_t i = 0; matmul_variant_at(i); i++) {
         matmul_kernel kernel = {.variant = matmul_variant_at(i)};
         assert_true(matmul_reserve(&kernel, &problem));
@@ -61,8 +62,8 @@ static void check_product(matmul_hook *hook, shape size, bool covered) {
     struct ggml_context *stored = ggml_init(room), *computed = ggml_init(room);
     struct ggml_tensor *node = ggml_mul_mat(computed, ggml_new_tensor_2d(stored, size.type, size.inputs, size.outputs),
                                             ggml_new_tensor_2d(computed, GGML_TYPE_F32, size.inputs, size.tokens));
-    ggml_backend_buffer_t weights =
-        ggml_backend_alloc_ctx_tensors_from_buft(stored, size.repacked ? repacking(cpu) : ggml_backend_cpu_buffer_type());
+    ggml_backend_buffer_t weights = ggml_backend_alloc_ctx_tensors_from_buft(
+        stored, size.repacked ? repacking(cpu) : ggml_backend_cpu_buffer_type());
     ggml_backend_buffer_t activations = ggml_backend_alloc_ctx_tensors(computed, cpu);
     fill(node->src[0]);
     fill(node->src[1]);

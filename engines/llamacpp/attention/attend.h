@@ -139,7 +139,8 @@ static void weigh_tile(const block *rows, workspace *work, char *partials) {
     }
 }
 
-static void add_values(const cache_tile *values, const block *rows, workspace *work, char *partials, read_ahead *ahead) {
+static void add_values(const cache_tile *values, const block *rows, workspace *work, char *partials,
+                       read_ahead *ahead) {
     load_tile(values, VALUES, work, ahead);
     weigh_tile(rows, work, partials);
     product sums = {.left = work->weights,

@@ -18,7 +18,9 @@ INLINE vec load_bytes(const void *from) { return _mm256_cvtepi32_ps(_mm256_cvtep
 
 INLINE vec square_root(vec x) { return _mm256_sqrt_ps(x); }
 INLINE ivec larger_integer(ivec a, ivec b) { return (ivec)_mm256_max_epi32((__m256i)a, (__m256i)b); }
-INLINE ivec join_halves(uvec low, uvec high) { return (ivec)_mm256_blend_epi16((__m256i)low, (__m256i)(high << 16), 0xaa); }
+INLINE ivec join_halves(uvec low, uvec high) {
+    return (ivec)_mm256_blend_epi16((__m256i)low, (__m256i)(high << 16), 0xaa);
+}
 INLINE ivec splat_integer(int32_t x) { return (ivec)_mm256_set1_epi32(x); }
 INLINE ivec dot_total(dot_sums sums) { return (ivec)sums; }
 

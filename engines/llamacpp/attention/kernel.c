@@ -129,7 +129,7 @@ static void run_block(const attention_variant *variant, const block *rows, size_
 
 /* Whoever finishes a block's last task folds all its segments. */
 static void run_segments(attention_kernel *kernel, const attention_problem *problem, const plan *cut, size_t task,
-                        workspace *work) {
+                         workspace *work) {
     const attention_variant *variant = kernel->variant;
     size_t index = task / cut->block_tasks, size = block_partials_size(problem, cut);
     size_t first = task % cut->block_tasks * cut->task_segments;

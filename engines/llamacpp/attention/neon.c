@@ -6,7 +6,7 @@
 #define PANEL_ROWS 6
 #define PANEL_VECTORS 2
 typedef struct {
- int32x4_t low, high;
+    int32x4_t low, high;
 } dot_sums;
 #include "vector.h"
 

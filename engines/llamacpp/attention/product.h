@@ -47,8 +47,8 @@ INLINE void multiply_panel(const product *p, result_use use, size_t first_row, s
 
 INLINE void multiply_rows(const product *p, result_use use, size_t first_row, size_t rows, read_ahead *ahead) {
     for (size_t column = 0; column < p->width; column += PANEL_WIDTH) {
-        if (PANEL_VECTORS > 2 && p->width - column <= 2 * LANES)
-            multiply_panel(p, use, first_row, rows, column, 2);
+        if (PANEL_VECTORS > 2 && p->width - column <= PANEL_WIDTH / 2)
+            multiply_panel(p, use, first_row, rows, column, PANEL_VECTORS / 2);
         else
             multiply_panel(p, use, first_row, rows, column, PANEL_VECTORS);
         read_ahead_after(ahead, rows * PANEL_VECTORS * p->depth);

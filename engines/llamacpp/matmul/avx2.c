@@ -12,7 +12,9 @@ INLINE int32_t bias_for(int32_t first_pairs, int32_t second_pairs) {
 /* In assembly, or the compiler reorders the additions and runs out of registers. */
 INLINE ivec dot_add(ivec sums, ivec weights, ivec activations) {
     ivec products;
-    __asm__("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(weights), "x"(activations));
+    __asm__("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
+            : "+x"(sums), "=&x"(products)
+            : "x"(weights), "x"(activations));
     return sums;
 }
 

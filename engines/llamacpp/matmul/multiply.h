@@ -45,7 +45,8 @@ static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 /* Rounded blocks lie chunk by chunk, then token by token: the order in which they are read. */
 static size_t rounded_index(const matmul_problem *problem, size_t token, size_t block) {
     size_t first = block / CHUNK_BLOCKS * CHUNK_BLOCKS;
-    return first * problem->tokens + token * smaller(CHUNK_BLOCKS, problem->inputs / MATMUL_BLOCK - first) + block - first;
+    return first * problem->tokens + token * smaller(CHUNK_BLOCKS, problem->inputs / MATMUL_BLOCK - first) + block -
+           first;
 }
 
 INLINE float peak_of(const float *input) {
@@ -86,10 +87,11 @@ INLINE void unpack_block(const packed_block *packed, unpacked_block *out, size_t
     const __m256i nibble = _mm256_set1_epi8(0x0f), signs = _mm256_set1_epi8((char)0x88);
     _mm256_store_ps(out->scales + column, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)packed->scales)));
     UNROLLED for (size_t half = 0; half < 2; half++) {
-        const uint8_t(*outputs)[8] = packed->nibbles[half];
+        const uint8_t (*outputs)[8] = packed->nibbles[half];
         __m256 a = _mm256_loadu2_m128((const float *)outputs[4], (const float *)outputs[0]);
         __m256 b = _mm256_loadu2_m128((const float *)outputs[6], (const float *)outputs[2]);
-        __m256i quads[] = {(__m256i)_mm256_shuffle_ps(a, b, 0x88) ^ signs, (__m256i)_mm256_shuffle_ps(a, b, 0xdd) ^ signs};
+        __m256i quads[] = {(__m256i)_mm256_shuffle_ps(a, b, 0x88) ^ signs,
+                           (__m256i)_mm256_shuffle_ps(a, b, 0xdd) ^ signs};
         UNROLLED for (size_t i = 0; i < 2; i++) {
             size_t quad = 2 * half + i;
             _mm256_store_si256((__m256i *)&out->quads[quad][column], quads[i] & nibble);
@@ -123,7 +125,8 @@ INLINE void add_block(vec totals[][TILE_VECTORS], const unpacked_block *weights,
                       size_t token_stride, size_t tokens, size_t column) {
     ivec sums[TILE_TOKENS][TILE_VECTORS];
     UNROLLED for (size_t token = 0; token < tokens; token++) {
-        UNROLLED for (size_t i = 0; i < TILE_VECTORS; i++) sums[token][i] = (ivec){0} + rounded[token * token_stride].bias;
+        UNROLLED for (size_t i = 0; i < TILE_VECTORS; i++) sums[token][i] =
+            (ivec){0} + rounded[token * token_stride].bias;
     }
     UNROLLED for (size_t quad = 0; quad < QUADS; quad++) {
         const ivec *quads = (const ivec *)&weights->quads[quad][column];
@@ -154,7 +157,8 @@ INLINE void multiply_tile(const chunk *part, size_t first, size_t tokens, size_t
         }
     }
     for (size_t block = 0; block < part->blocks; block++)
-        add_block(totals, part->weights + block, part->rounded + first * part->blocks + block, part->blocks, tokens, column);
+        add_block(totals, part->weights + block, part->rounded + first * part->blocks + block, part->blocks, tokens,
+                  column);
     UNROLLED for (size_t token = 0; token < tokens; token++) {
         unaligned_vec *to = (unaligned_vec *)(part->to + (first + token) * part->to_stride + column);
         UNROLLED for (size_t i = 0; i < TILE_VECTORS; i++) to[i] = totals[token][i];
