@@ -137,7 +137,7 @@ hearth_status installed_find(const model_spec *spec, model_list *found, hearth_e
     return status;
 }
 
-hearth_status model_folder_open(const char *name, bool wait, model_folder *folder, hearth_error *error) {
+hearth_status model_folder_open(const char *name, model_folder *folder, hearth_error *error) {
     *folder = (model_folder){0};
     if (!name_is_plain(name))
         return FAIL(error, HEARTH_INVALID,
@@ -145,7 +145,7 @@ hearth_status model_folder_open(const char *name, bool wait, model_folder *folde
     char *root;
     TRY(home_folder(HOME_DATA, "models", &root, error));
     char *lock_path = xformat("%s/.%s.lock", root, name);
-    hearth_status status = os_lock(lock_path, wait, &folder->lock, error);
+    hearth_status status = os_lock(lock_path, false, &folder->lock, error);
     if (status == HEARTH_OK) {
         folder->name = xstrdup(name);
         folder->path = path_join(root, name);
@@ -164,7 +164,8 @@ hearth_status model_folder_install(const model_folder *folder, json_t *record, h
     char *staged = path_parent(folder->files);
     char *record_path = path_join(staged, "record.json");
     char *replaced = path_join(folder->work, "replaced");
-    char *target = artifact_folder(folder->name, json_text_at(record, "format", ""), json_text_at(record, "weights", ""));
+    char *target =
+        artifact_folder(folder->name, json_text_at(record, "format", ""), json_text_at(record, "weights", ""));
     hearth_status status = json_write_file(record_path, record, error);
     if (status == HEARTH_OK && file_lstat(target).kind != FILE_ABSENT)
         status = file_rename(target, replaced, error);
@@ -228,7 +229,7 @@ hearth_status models_remove(const char *wanted, model_list *removed, hearth_erro
     if (spec_parse(wanted, &spec) && name_is_plain(spec.name)) {
         char *name = name_lowered(spec.name);
         model_folder folder;
-        status = model_folder_open(name, false, &folder, error);
+        status = model_folder_open(name, &folder, error);
         if (status == HEARTH_OK)
             status = remove_matching(&folder, &spec, removed, error);
         model_folder_close(&folder);

@@ -27,8 +27,8 @@ typedef struct model_folder {
     uv_file lock;
 } model_folder;
 
-/* HEARTH_BUSY when another process has it and `wait` is false. Close it after a failure too. */
-hearth_status model_folder_open(const char *name, bool wait, model_folder *folder, hearth_error *error);
+/* HEARTH_BUSY when another process has it. Close it after a failure too. */
+hearth_status model_folder_open(const char *name, model_folder *folder, hearth_error *error);
 /* Installs `files` as the record's "format" and "weights", in place of any artifact that has the same. */
 hearth_status model_folder_install(const model_folder *folder, json_t *record, hearth_error *error);
 void model_folder_close(model_folder *folder);

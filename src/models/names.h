@@ -7,7 +7,7 @@
 
 typedef struct model_format {
     const char *name;
-    const char *marker;                /* the file that marks a folder of this format; NULL if a model is one file */
+    const char *marker;         /* the file that marks a folder of this format; NULL if a model is one file */
     const char *const *weights; /* what its recipe can make, best first; ends with NULL */
 } model_format;
 

@@ -77,9 +77,10 @@ static hearth_status match_named(const char *wanted, const char *setting, model_
         return match_path(wanted, matches, error);
     if (!is_name || text_ends_with(wanted, ".gguf"))
         return FAIL(error, HEARTH_NOT_FOUND, "there is no model file or folder at %s; see `hearth model list`", wanted);
-    return FAIL(error, HEARTH_NOT_FOUND,
-                "the model \"%s\" is not installed; `hearth model list` shows what is, and `hearth model pull` gets one",
-                wanted);
+    return FAIL(
+        error, HEARTH_NOT_FOUND,
+        "the model \"%s\" is not installed; `hearth model list` shows what is, and `hearth model pull` gets one",
+        wanted);
 }
 
 static hearth_status match_best(model_list *matches, hearth_error *error) {
