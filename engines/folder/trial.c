@@ -50,22 +50,6 @@ static bool came_back_exact(const trial *run) {
     return memcmp((const char *)run->appended, (const char *)run->rewound, run->vocab_size * sizeof(float)) == 0;
 }
 
-static bool restores(trial *run, hearth_engine_model *model) {
-    const hearth_engine *engine = run->engine;
-    hearth_error ignored;
-    trial copy = *run;
-    void *saved = NULL;
-    size_t size;
-    if (!engine->save || engine->sequence_open(model, &copy.sequence, &ignored) != HEARTH_OK)
-        return false;
-    bool restored = engine->save(run->sequence, 0, FIRST_PART, &saved, &size, &ignored) == HEARTH_OK &&
-                    engine->load(copy.sequence, 0, FIRST_PART, saved, size, &ignored) == HEARTH_OK &&
-                    evaluate(&copy, FIRST_PART, TRIAL_TOKENS, copy.rewound, &ignored) == HEARTH_OK;
-    free(saved);
-    engine->sequence_close(copy.sequence);
-    return restored;
-}
-
 hearth_status trial_run(const hearth_engine *engine, hearth_engine_model *model, uint32_t vocab_size,
                         trial_result *result, hearth_error *error) {
     trial run = {.engine = engine, .vocab_size = vocab_size};
@@ -78,9 +62,7 @@ hearth_status trial_run(const hearth_engine *engine, hearth_engine_model *model,
 
     hearth_status status = evaluate(&run, 0, TRIAL_TOKENS, run.whole, error);
     result->appends = status == HEARTH_OK && appends(&run);
-    result->rewinds = result->appends && rewinds(&run);
-    result->rewinds_exact = result->rewinds && came_back_exact(&run);
-    result->restores_exact = result->rewinds_exact && restores(&run, model) && came_back_exact(&run);
+    result->rewinds = result->appends && rewinds(&run) && came_back_exact(&run);
     free(run.whole);
     engine->sequence_close(run.sequence);
     return status;

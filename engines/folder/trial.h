@@ -8,9 +8,7 @@
 
 typedef struct trial_result {
     bool appends;       /* two batches give about the logits of one */
-    bool rewinds;       /* a truncation kept what was asked */
-    bool rewinds_exact; /* and the logits after it were the same, bit for bit */
-    bool restores_exact; /* as they were after a save and a load into another sequence */
+    bool rewinds; /* after a truncation the logits are the same again, bit for bit */
 } trial_result;
 
 /* Fails only if the device cannot evaluate one batch. The model's context must hold TRIAL_TOKENS. */

@@ -27,7 +27,7 @@ static void stamp_file(buffer *out, const char *path) {
 static short_text key_of(const ir_files *files, const shim_build *build) {
     char *description = device_description(build->device), *driver = device_driver(build->device);
     buffer text = {0};
-    buffer_format(&text, "%d %d %d %s %s %s %s\n", GRAPH_EDITS, build->paged, build->slices_head, shim_version(),
+    buffer_format(&text, "%d %d %s %s %s %s\n", GRAPH_EDITS, build->slices_head, shim_version(),
                   build->device, description ? description : "", driver ? driver : "");
     stamp_file(&text, files->graph);
     stamp_file(&text, files->weights);
@@ -110,6 +110,9 @@ static void keep(const char *folder, const char *key, shim_program *program) {
 
 hearth_status compiled_open(const char *cache_folder, const ir_files *files, const shim_build *build,
                             shim_program **program, hearth_error *error) {
+    /* OpenVINO 2026.4 exports a paged model but cannot import it again. On a CPU, compiling is quick anyway. */
+    if (build->paged)
+        return shim_compile_decoder(files->graph, build, program, error);
     char *folder = path_join(cache_folder, "compiled");
     short_text key = key_of(files, build);
     hearth_status status = HEARTH_OK;

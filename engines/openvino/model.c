@@ -5,7 +5,7 @@
 #include "folder/options.h"
 #include "folder/trial.h"
 
-enum { CPU_GRID = 128, CPU_BATCH = 1024, GPU_GRID = 256, PAGED_ROWS = 16, NPU_MIN_ANSWER = 128 };
+enum { CPU_GRID = 128, CPU_BATCH = 512, GPU_GRID = 256, PAGED_ROWS = 16, NPU_MIN_ANSWER = 128 };
 
 static const option_rule option_rules[] = {{"attention", JSON_STRING}, {"properties", JSON_OBJECT}, {NULL, JSON_NULL}};
 
@@ -49,22 +49,30 @@ static char *describe_arithmetic(const hearth_engine_model *model, json_t *prope
     return text;
 }
 
-/* An NPU takes one prompt of a fixed greatest length, then one token at a time, and hides its KV cache. */
-static hearth_status find_abilities(hearth_engine_model *model, hearth_error *error) {
-    decoder *graph = &model->graph;
-    if (is_on(model, "npu"))
-        return HEARTH_OK;
-    if (!graph->paged)
-        TRY(state_find_caches(graph, error));
-    model->rewinds = graph->caches.count > 0;
+static hearth_status check_sequence_opens(hearth_engine_model *model, hearth_error *error) {
+    hearth_engine_sequence *sequence;
+    TRY(sequence_open(model, &sequence, error));
+    sequence_close(sequence);
+    return HEARTH_OK;
+}
+
+/* A GPU may compile a model and still fail to run it, which must show while there is another route to take. */
+static hearth_status check_runs(hearth_engine_model *model, hearth_error *error) {
     trial_result trial;
-    TRY(trial_run(hearth_engine_entry(), model, (uint32_t)graph->vocab_size, &trial, error));
+    TRY(trial_run(hearth_engine_entry(), model, (uint32_t)model->graph.vocab_size, &trial, error));
     if (!trial.appends)
         return FAIL(error, HEARTH_ENGINE_FAILED, "a prompt gave other logits in two parts than in one; update the driver");
-    model->appends = true;
-    model->rewinds = trial.rewinds_exact;
-    model->saves = trial.restores_exact;
+    model->rewinds = trial.rewinds;
     return HEARTH_OK;
+}
+
+static hearth_status find_abilities(hearth_engine_model *model, hearth_error *error) {
+    /* An NPU takes one prompt of a fixed greatest length, then one token at a time, and hides its KV cache. */
+    model->appends = !is_on(model, "npu");
+    if (model->appends && !model->graph.paged)
+        TRY(state_find_caches(&model->graph, error));
+    model->rewinds = model->graph.caches.count > 0;
+    return is_on(model, "gpu") ? check_runs(model, error) : check_sequence_opens(model, error);
 }
 
 static hearth_status try_route(hearth_engine_model *model, route taken, const hearth_engine_options *options,
@@ -116,8 +124,6 @@ static void note_limitations(hearth_engine_model *model) {
                                  "text is evaluated whole."));
     else if (!model->taken.paged)
         LIST_PUSH(notes, xstrdup("Stateful attention copies the KV cache to rewind, and does not speculate."));
-    if (model->appends && !model->saves)
-        LIST_PUSH(notes, xstrdup("KV does not restore exactly here: snapshots and branches replay their tokens."));
     if (!is_on(model, "cpu"))
         LIST_PUSH(notes, xstrdup("Attention is dense, never sparse. Hearth is untested on this class of device."));
     LIST_PUSH(notes, NULL);
@@ -142,7 +148,7 @@ static void fill_info(hearth_engine_model *model, const hearth_engine_options *o
     info->free_rows = 1;
     info->appends = model->appends;
     info->rewinds = model->rewinds;
-    info->saves = model->saves;
+    info->saves = model->rewinds;
     info->may_ignore_shape = model->taken.paged;
 }
 

@@ -12,7 +12,7 @@ struct hearth_engine_model {
     route taken;
     decoder graph;
     size_t context;
-    bool appends, rewinds, saves;
+    bool appends, rewinds;
     char *arithmetic, *driver;
     string_list limitations;
 };

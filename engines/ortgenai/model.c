@@ -4,7 +4,7 @@
 #include "folder/options.h"
 #include "folder/trial.h"
 
-enum { CPU_GRID = 64, CPU_BATCH = 256, ACCELERATOR_GRID = 256 };
+enum { CPU_GRID = 64, CPU_BATCH = 512, ACCELERATOR_GRID = 256 };
 
 static const option_rule option_rules[] = {
     {"provider_options", JSON_OBJECT},
@@ -48,22 +48,23 @@ static hearth_status load_on_device(hearth_engine_model *model, const hearth_eng
     return model_load(model, options, true, error);
 }
 
+/* Providers have failed on a second length and lost their prefix, so each but the CPU's has to pass a trial. */
 static hearth_status find_abilities(hearth_engine_model *model, hearth_error *error) {
-    bool is_chat_only = json_flag_at(model->options, "chat_only", false);
-    model->appends = true;
+    model->appends = !json_flag_at(model->options, "chat_only", false);
     /* A window rewinds only until it has filled, which a short trial would not see. */
-    model->rewinds = !model->files.is_pipeline && !model->files.is_windowed;
-    trial_result trial = {0};
-    if (!is_chat_only)
+    model->rewinds = model->appends && !model->files.is_pipeline && !model->files.is_windowed;
+    if (!model->appends) {
+        note(model, "Chat only, as the engine option chat_only asks: every prompt is evaluated whole.");
+    } else if (!provider_is_cpu(&model->device)) {
+        trial_result trial;
         TRY(trial_run(hearth_engine_entry(), model, model->files.vocab_size, &trial, error));
-    model->rewinds = trial.rewinds_exact;
-    model->appends = trial.rewinds_exact || (trial.appends && !trial.rewinds && provider_is_cpu(&model->device));
-    if (!model->appends)
-        note(model, is_chat_only ? "Chat only, as the engine option chat_only asks: every prompt is evaluated whole."
-                                 : "Chat only: this provider cannot append and rewind exactly with this model, so "
-                                   "every prompt is evaluated whole.");
-    else if (!model->rewinds)
+        model->appends = model->rewinds = trial.rewinds;
+        if (!trial.rewinds)
+            note(model, "Chat only: this provider cannot append and rewind exactly with this model, so every prompt is "
+                        "evaluated whole.");
+    } else if (!model->rewinds) {
         note(model, "This model's state cannot be rewound: a prompt that changes earlier text is evaluated whole.");
+    }
     return HEARTH_OK;
 }
 
@@ -83,8 +84,8 @@ static void fill_info(hearth_engine_model *model, const hearth_engine_options *o
     const provider_device *device = &model->device;
     bool on_cpu = text_equals(device->device_class, "cpu");
     note(model, "ONNX Runtime GenAI cannot write KV back: snapshots, branches and restarts replay their tokens.");
-    if (!on_cpu)
-        note(model, "Hearth is untested on this provider's hardware.");
+    if (!on_cpu || device->is_plugin)
+        note(model, "Hearth is untested with this provider on this class of device.");
     note(model, NULL);
     model->arithmetic = describe_arithmetic(model, options);
 
