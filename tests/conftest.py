@@ -1,5 +1,6 @@
 import pytest
 from support.build import Hearth
+from support.node import Node
 
 
 def pytest_addoption(parser):
@@ -29,3 +30,11 @@ def hearth(tmp_path_factory):
 def shared_hearth(tmp_path_factory):
     """The same for a whole test file, so that its tests share a node."""
     yield from user_in(tmp_path_factory.mktemp("user"))
+
+
+@pytest.fixture
+def node(hearth):
+    """That user's node, reached over its socket."""
+    running = Node(hearth)
+    yield running
+    running.stop()

@@ -7,7 +7,7 @@
  *   reply     the request of chat/reply.h
  *   count     the same request; only makes the prompt: {"prompt_tokens", "context"}
  *   ask, explain, warm    the requests of workspace/ask.h. After ask and warm the node keeps that workspace warm.
- *   describe  loads the model: {"profile", "capabilities", "chat_template"}
+ *   describe  loads the model: {"profile", "capabilities", "chat_template", "can_reason", "can_fill_in"}
  *
  * While such a request waits, the node adds the events {"type": "queued", "ahead": N} and {"type": "loading", "model"}.
  * Ignore event types that you do not know. These ops never start a node:

@@ -61,6 +61,7 @@ struct resident {
     resident_state state;
     char *target;  /* what it plans or loads */
     json_t *route; /* set from loading on */
+    json_t *plan;  /* as it came out once loaded */
     json_t *report;
     task_kind task;
     job *job; /* NULL once its client has gone */

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "chat/format.h"
 #include "node/worker.h"
 #include "session/session.h"
 #include "workspace/ask.h"
@@ -49,9 +50,12 @@ static hearth_status run_count(worker *self, json_t *request, json_t **result, h
 static hearth_status run_describe(worker *self, json_t *request, json_t **result, hearth_error *error) {
     (void)request;
     (void)error;
-    *result = json_pack("{s:o, s:o, s:o}", "profile", model_profile_json(self->model), "capabilities",
-                        model_capabilities_json(self->model), "chat_template",
-                        json_from_text(model_info(self->model)->chat_template));
+    const chat_format *format = NULL;
+    bool can_reason = chat_format_of(self->model, &format, NULL) == HEARTH_OK && format->reasoning.open;
+    bool can_fill_in = model_info(self->model)->fim_prefix != HEARTH_NO_TOKEN;
+    *result = json_pack("{s:b, s:b, s:o, s:o, s:o}", "can_reason", can_reason, "can_fill_in", can_fill_in, "profile",
+                        model_profile_json(self->model), "capabilities", model_capabilities_json(self->model),
+                        "chat_template", json_from_text(model_info(self->model)->chat_template));
     return HEARTH_OK;
 }
 
@@ -180,7 +184,7 @@ static hearth_status run_forget(worker *self, json_t *request, json_t **result, 
             json_object_del(warm, "turns");
         }
     }
-    model_flush(self->model);
+    model_forget(self->model, json_string_value(owner));
     return HEARTH_OK;
 }
 

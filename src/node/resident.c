@@ -103,6 +103,7 @@ static void end_planning(resident *self, wire_message message) {
 
 static void end_loading(resident *self, wire_message message) {
     if (wire_is(message, "result")) {
+        wire_parse(message, &self->plan, NULL);
         self->load_ms = clock_ms() - self->changed_ms;
         self->used_at = uv_now(&self->node->loop);
         set_state(self, RESIDENT_READY);
@@ -205,6 +206,7 @@ static void release_handle(resident *self) {
     *place = self->next;
     self->node->changed = true;
     json_decref(self->route);
+    json_decref(self->plan);
     json_decref(self->report);
     json_decref(self->to_forget);
     free(self->target);

@@ -3,13 +3,14 @@
 #include "base/clock.h"
 #include "node/node.h"
 #include "silicon/memory.h"
+#include "store/store.h"
 
 #define MAX_UNLOADED 8
 
 static const char *const counter_names[] = {
     "requests", "hits", "prompt_tokens", "cached_tokens", "restored_tokens", "evaluated_tokens"};
 
-static void add_counters(json_t *sum, const json_t *counters) {
+void status_add_counters(json_t *sum, const json_t *counters) {
     for (size_t i = 0; i < COUNT_OF(counter_names); i++) {
         const char *name = counter_names[i];
         json_object_set_new(sum, name,
@@ -33,7 +34,7 @@ static json_t *model_summary(const resident *worker) {
     json_t *model = json_pack("{s:O, s:O, s:o}", "model", json_object_get(worker->route, "name"), "path",
                               json_object_get(worker->route, "path"), "load_ms",
                               worker->load_ms > 0 ? json_real(worker->load_ms) : json_null());
-    add_counters(model, counters_of(worker));
+    status_add_counters(model, counters_of(worker));
     add_rates(model);
     return model;
 }
@@ -46,7 +47,7 @@ void status_record_unload(node *self, const resident *worker) {
     json_array_append_new(self->unloaded, model);
     if (json_array_size(self->unloaded) > MAX_UNLOADED)
         json_array_remove(self->unloaded, 0);
-    add_counters(self->totals, counters_of(worker));
+    status_add_counters(self->totals, counters_of(worker));
 }
 
 static const char *state_name(const resident *worker) {
@@ -74,15 +75,16 @@ static json_t *model_json(const resident *worker) {
                   "kv_bytes", json_object_get(worker->report, "kv_bytes"), "device_bytes",
                   json_object_get(worker->report, "device_bytes"), "hot_tokens",
                   json_object_get(worker->report, "hot_tokens"), "store", json_object_get(worker->report, "store"),
-                  "plan", json_object_get(worker->route, "plan")));
+                  "plan", worker->plan ? worker->plan : json_object_get(worker->route, "plan")));
     json_object_set_new(model, "replay_pending", json_boolean(json_flag_at(worker->report, "replay", false)));
     return model;
 }
 
 json_t *status_without_node(void) {
     system_memory memory = system_memory_read("/");
-    return json_pack("{s:b, s:[], s:o, s:o, s:{}}", "running", false, "models", "memory", system_memory_json(&memory),
-                     "swap", system_swap_json(&memory), "cache");
+    return json_pack("{s:b, s:[], s:o, s:o, s:{s:o}}", "running", false, "models", "memory",
+                     system_memory_json(&memory), "swap", system_swap_json(&memory), "cache", "disk_bytes",
+                     json_from_measure(store_disk_bytes()));
 }
 
 static json_t *always_warm_json(const node *self) {
@@ -93,12 +95,12 @@ static json_t *always_warm_json(const node *self) {
 json_t *status_json(const node *self) {
     json_t *status = status_without_node();
     json_t *cache = json_object_get(status, "cache");
-    add_counters(cache, self->totals);
+    status_add_counters(cache, self->totals);
     for (const resident *worker = self->residents; worker; worker = worker->next) {
         if (!worker->route)
             continue;
         json_array_insert_new(json_object_get(status, "models"), 0, model_json(worker));
-        add_counters(cache, counters_of(worker));
+        status_add_counters(cache, counters_of(worker));
     }
     add_rates(cache);
     int64_t limit_mb = json_integer_at(self->settings, "memory_limit_mb", -1);

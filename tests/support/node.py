@@ -7,8 +7,6 @@ import socket
 import time
 from pathlib import Path
 
-import pytest
-
 from support.models import model_path
 
 WORDS = "the a state node cache token prefix model file edit store grid chunk warm cold answer of to and in".split()
@@ -162,10 +160,3 @@ class Node:
         for log in (self.log_path, self.user.home / "state" / "node" / "log"):
             text = log.read_text(errors="replace") if log.exists() else ""
             assert "Sanitizer" not in text and "runtime error" not in text, text
-
-
-@pytest.fixture
-def node(hearth):
-    running = Node(hearth)
-    yield running
-    running.stop()
