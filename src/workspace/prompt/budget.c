@@ -10,23 +10,7 @@ enum {
     LARGEST_MAP = 8192,
     LEAST_CODE = 768,
     MOST_CODE = 4096,
-    PROBE_TOKENS = 128,
 };
-
-static double measure_speed(plan *p) {
-    const hearth_profile *profile = hearth_model_profile(p->model);
-    size_t count = MIN(MAX(PROBE_TOKENS, 2 * (size_t)profile->grid), p->context / 2);
-    hearth_token *tokens = xcalloc(count, sizeof *tokens);
-    for (size_t i = 0; i < count; i++)
-        tokens[i] = (hearth_token)((profile->vocab_size / 2 + i) % profile->vocab_size);
-    hearth_prompt probe = {.size = sizeof probe, .tokens = tokens, .token_count = count, .no_cache = true};
-    hearth_session_watch(p->session, NULL, NULL);
-    bool ran = hearth_session_prompt(p->session, &probe, NULL) == HEARTH_OK;
-    double speed = ran ? (double)count * 1000 / MAX(hearth_session_metrics(p->session)->prefill_ms, 0.001) : 0;
-    session_forget(p->session);
-    free(tokens);
-    return speed;
-}
 
 /* In powers of two, so that a noisy measurement seldom matters. */
 static size_t sized(int64_t tokens, size_t least, size_t most) {
@@ -42,10 +26,7 @@ static hearth_status settled_speed(plan *p, int64_t *speed, hearth_error *error)
     TRY(database_integer(database, speed, error, "SELECT tokens_per_second FROM speeds WHERE identity = ?", "t", identity));
     if (*speed > 0)
         return HEARTH_OK;
-    double measured = session_prefill_speed(p->session);
-    if (measured <= 0 && (measured = measure_speed(p)) <= 0)
-        return FAIL(error, HEARTH_CANCELLED, "stopped while measuring the model's speed");
-    *speed = (int64_t)measured + 1;
+    *speed = (int64_t)session_prefill_speed(p->session) + 1;
     return database_run(database, error, "INSERT OR REPLACE INTO speeds VALUES (?, ?)", "ti", identity, *speed);
 }
 
