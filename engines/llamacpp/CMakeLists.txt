@@ -11,10 +11,11 @@ add_library(llamacpp_libraries INTERFACE)
 target_include_directories(llamacpp_libraries SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/include)
 target_link_libraries(llamacpp_libraries INTERFACE ${LlamaCpp_LIBRARIES})
 add_subdirectory(attention)
+add_subdirectory(matmul)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 hearth_engine(llamacpp ${sources})
-target_link_libraries(llamacpp PRIVATE llamacpp_libraries llamacpp_attention)
+target_link_libraries(llamacpp PRIVATE llamacpp_libraries llamacpp_attention llamacpp_matmul)
 
 # Distributions ship ggml's backends as modules, in a folder beside the library or in its own.
 cmake_path(GET LlamaCpp_ggml PARENT_PATH library_folder)

@@ -2,6 +2,7 @@
  * one, which shares cells with the first and is empty between calls. */
 #include "attention/hook.h"
 #include "llamacpp.h"
+#include "matmul/hook.h"
 
 enum { MAIN, SCRATCH };
 
@@ -11,6 +12,7 @@ struct hearth_engine_sequence {
     llama_memory_t memory;
     struct llama_batch_ext *batch;
     attention_hook *hook;
+    matmul_hook *matmul;
     const hearth_eval *running;
     size_t length;
 };
@@ -18,6 +20,12 @@ struct hearth_engine_sequence {
 static bool should_abort(void *data) {
     const hearth_eval *eval = ((hearth_engine_sequence *)data)->running;
     return eval && eval->cancelled && eval->cancelled(eval->context);
+}
+
+static bool replace_kernels(struct ggml_tensor *node, bool ask, void *data) {
+    hearth_engine_sequence *sequence = data;
+    matmul_hook_offer(sequence->matmul, node);
+    return attention_hook_callback(node, ask, sequence->hook);
 }
 
 static struct llama_context_params context_params(hearth_engine_sequence *sequence) {
@@ -36,8 +44,8 @@ static struct llama_context_params context_params(hearth_engine_sequence *sequen
     params.no_perf = true;
     params.flash_attn_type = model->on_cpu ? LLAMA_FLASH_ATTN_TYPE_ENABLED : LLAMA_FLASH_ATTN_TYPE_AUTO;
     params.op_offload = params.offload_kqv = !model->on_cpu;
-    params.cb_eval = sequence->hook ? attention_hook_callback : NULL;
-    params.cb_eval_user_data = sequence->hook;
+    params.cb_eval = sequence->hook ? replace_kernels : NULL;
+    params.cb_eval_user_data = sequence;
     /* An abort would leave recurrent state half updated. */
     params.abort_callback = model->recurrent ? NULL : should_abort;
     params.abort_callback_data = sequence;
@@ -50,6 +58,7 @@ hearth_status sequence_open(hearth_engine_model *model, hearth_engine_sequence *
     hearth_engine_sequence *sequence = xcalloc(1, sizeof *sequence);
     sequence->model = model;
     sequence->hook = model->on_cpu && attention_hook_variant() ? attention_hook_new(model->threads) : NULL;
+    sequence->matmul = matmul_hook_new();
     runtime_forget_log();
     sequence->context = llama_init_from_model(model->weights, context_params(sequence));
     sequence->memory = sequence->context ? llama_get_memory(sequence->context) : NULL;
@@ -69,6 +78,7 @@ void sequence_close(hearth_engine_sequence *sequence) {
     llama_free(sequence->context);
     if (sequence->hook)
         attention_hook_free(sequence->hook);
+    matmul_hook_free(sequence->matmul);
     free(sequence);
 }
 

@@ -82,7 +82,7 @@ static plan plan_with(const attention_problem *problem, size_t max_rows, size_t 
     cut.blocks = cut.row_blocks * cut.head_blocks * problem->streams;
     cut.split = cut.segments > 1 && cut.blocks < smaller(wanted_tasks, MAX_SPLIT_BLOCKS) &&
                 cut.blocks * cut.segments * block_partials_size(problem, &cut) <= SHARED_PARTIALS_SIZE;
-    cut.task_segments = cut.split ? divide_up(cut.segments * cut.blocks, 2 * wanted_tasks) : cut.segments;
+    cut.task_segments = cut.split ? 1 + (cut.segments * cut.blocks - 1) / (2 * wanted_tasks) : cut.segments;
     cut.block_tasks = divide_up(cut.segments, cut.task_segments);
     cut.tasks = cut.blocks * cut.block_tasks;
     return cut;
