@@ -24,15 +24,15 @@ def call(name, *arguments):
 # name: (cue, tokens). A token has one successor, so no two scripts share one, and "endless" loops.
 SCRIPTS = {
     "plain": (None, ["Hello, ", "plain ", "world.", END]),
-    "endless": ("treadmill", ["on and ", "on, ", "on and "]),
-    "emoji": ("tulip", ["smile ", b"\xf0\x9f\x98", b"\x80 \xe6", b"\xbc\xa2 done", END]),
+    "endless": ("marathon", ["on and ", "on, ", "on and "]),
+    "emoji": ("tiger", ["smile ", b"\xf0\x9f\x98", b"\x80 \xe6", b"\xbc\xa2 done", END]),
     "reasoning": ("owl", ["<think>", "Let me ", "ponder.", "</think>", "Forty-two.", END]),
     "call": ("umbrella", ["Checking. ", *call("weather", '"arguments": {"city": "Os', 'lo"}}'), END]),
     "untagged": ("walnut", ['{"name": "weather", "argu', 'ments": {"city": "Rome"}}' + CALL_END, END]),
     "undeclared": ("pirate", [*call("launch", '"arguments": {}}'), END]),
     "namespaced": ("compass", [*call("maps__locate", '"arguments": {"city": "Bern"}}'), END]),
     "custom": ("quilt", [*call("patch", '"arguments": {"input": "a\\nb"}}'), END]),
-    "codex": ("falcon", [*call("exec_command", '"arguments": {"cmd": "cat note.txt"}}'), END]),
+    "codex": ("eagle", [*call("exec_command", '"arguments": {"cmd": "cat note.txt"}}'), END]),
     "opencode": ("dolphin", [*call("bash", '"arguments": {"command": "cat note.txt"}}'), END]),
     "noted": ("volcano", ["The note ", "was read.", END]),
 }
