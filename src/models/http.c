@@ -71,17 +71,25 @@ static int on_tick(void *context, curl_off_t down_total, curl_off_t down, curl_o
     return ((const transfer *)context)->request->observer->interrupted();
 }
 
-static void set_options(transfer *running) {
-    CURL *curl = running->curl;
-    const http_request *request = running->request;
-    curl_easy_setopt(curl, CURLOPT_URL, request->address);
+static void set_connection(CURL *curl, const char *address) {
+    curl_easy_setopt(curl, CURLOPT_URL, address);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "hearth/" HEARTH_VERSION);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, text_starts_with(request->address, "http:") ? "http,https" : "https");
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, text_starts_with(address, "http:") ? "http,https" : "https");
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
+    char *authorities = variable("SSL_CERT_FILE");
+    if (authorities)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    free(authorities);
+}
+
+static void set_options(transfer *running) {
+    CURL *curl = running->curl;
+    const http_request *request = running->request;
+    set_connection(curl, request->address);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)MIB);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, running);
@@ -93,10 +101,6 @@ static void set_options(transfer *running) {
         snprintf(range, sizeof range, "%" PRIu64 "-", request->from);
         curl_easy_setopt(curl, CURLOPT_RANGE, range);
     }
-    char *authorities = variable("SSL_CERT_FILE");
-    if (authorities)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
-    free(authorities);
 }
 
 /* libcurl drops this header when a redirect changes the host, port or scheme. */

@@ -79,7 +79,7 @@ def random_model(name):
 
 
 def built_model(name):
-    recipes = [file.read_bytes() for file in sorted(RECIPES.iterdir()) if file.is_file()]
+    recipes = [file.read_bytes() for file in sorted([*RECIPES.glob("convert*"), *RECIPES.glob("*.pins")])]
     # One home for all formats, so that the source is downloaded once.
     home = cached("home", (recipes, REVISION), lambda folder: None)
 
