@@ -25,7 +25,7 @@ static hearth_status make_indexes(hearth_model *model, void **made, hearth_error
 static void release_indexes(void *made) {
     open_indexes *open = made;
     for (size_t i = 0; i < OPEN_WORKSPACES; i++)
-        index_close(open->items[i]);
+        index_release(open->items[i]);
     free(open);
 }
 
@@ -54,7 +54,7 @@ static hearth_status fresh_index(plan *p, listener *to, hearth_error *error) {
     workspace_index *index = open->items[at];
     memmove(&open->items[1], &open->items[0], at * sizeof *open->items);
     if (index && !text_equals(index->root, root)) {
-        index_close(index);
+        index_release(index);
         index = NULL;
     }
     hearth_status status = index_bring_up(root, &index, announce, to, error);
@@ -102,7 +102,7 @@ hearth_status workspace_ask(hearth_session *session, const json_t *request, repl
     hearth_status status = make_plan(&p, TO_ASK, (listener){emit, context}, error);
     if (status == HEARTH_OK)
         status = answer_run(&p, started, emit, context, result, error);
-    plan_free(&p);
+    plan_release(&p);
     return status;
 }
 
@@ -115,7 +115,7 @@ hearth_status workspace_explain(hearth_session *session, const json_t *request, 
         *result = manifest_make(&p);
         json_object_set_new(*result, "planning_ms", json_real(planning_ms));
     }
-    plan_free(&p);
+    plan_release(&p);
     return status;
 }
 
@@ -135,6 +135,6 @@ hearth_status workspace_warm(hearth_session *session, const json_t *request, jso
     if (status == HEARTH_OK)
         *result = json_pack("{s:I, s:b, s:o}", "prompt_tokens", (json_int_t)p.prompt.tokens.count, "baseline_moved",
                             p.is_new_baseline, "usage", session_usage_json(session));
-    plan_free(&p);
+    plan_release(&p);
     return status;
 }

@@ -36,6 +36,6 @@ hearth_status workspace_init(const char *root, const json_t *budgets, json_t **s
         status = database_run(index->database, error, "DELETE FROM speeds", "");
     if (status == HEARTH_OK)
         *summary = summarise(index, started);
-    index_close(index);
+    index_release(index);
     return status;
 }

@@ -283,8 +283,8 @@ static void tools_obey_the_rules(void **state) {
     assert_null(strstr(call_tool(&p, "search", "{\"query\": \"CANARY .env notes.txt\"}"), "CANARY"));
     assert_non_null(strstr(call_tool(&p, "search", "{\"query\": \"ship parcel\"}"), "shipping.py:1-2"));
     assert_non_null(strstr(call_tool(&p, "read_file", "{\"path\": \"billing.py\", \"first_line\": 2}"), "billing.py:2-2"));
-    index_close(p.index);
-    plan_free(&p);
+    index_release(p.index);
+    plan_release(&p);
 }
 
 static void edits_stay_inside_the_workspace(void **state) {

@@ -33,7 +33,7 @@ static hearth_status index_open(const char *root, workspace_index **index, heart
     return HEARTH_OK;
 }
 
-void index_close(workspace_index *index) {
+void index_release(workspace_index *index) {
     if (!index)
         return;
     index_forget_history(index);
@@ -142,7 +142,7 @@ static hearth_status open_and_refresh(const char *root, workspace_index **index,
     if (status == HEARTH_CORRUPT)
         file_remove(sqlite3_db_filename((*index)->database, "main"), NULL);
     if (status != HEARTH_OK) {
-        index_close(*index);
+        index_release(*index);
         *index = NULL;
     }
     return status;

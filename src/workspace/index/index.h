@@ -53,7 +53,7 @@ typedef struct workspace_index {
     LIST(past_commit) commits; /* newest first */
 } workspace_index;
 
-void index_close(workspace_index *index);
+void index_release(workspace_index *index);
 
 /* Told, before the work starts, how many files must be looked at. */
 typedef void (*index_work_fn)(size_t files, void *context);

@@ -71,7 +71,7 @@ hearth_status plan_prefix(plan *p, bool move_baseline, hearth_error *error) {
     return HEARTH_OK;
 }
 
-void plan_free(plan *p) {
+void plan_release(plan *p) {
     for (size_t i = 0; i < p->held.count; i++) {
         free(p->held.items[i].name);
         source_free(&p->held.items[i].text);

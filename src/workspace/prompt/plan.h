@@ -54,7 +54,7 @@ hearth_status plan_prefix(plan *p, bool move_baseline, hearth_error *error);
 hearth_status plan_question(plan *p, hearth_error *error);
 /* Instead of plan_question: the prompt that any next question will start with. */
 hearth_status plan_next(plan *p, hearth_error *error);
-void plan_free(plan *p);
+void plan_release(plan *p);
 
 void plan_notice(plan *p, const char *format, ...) PRINTF_LIKE(2);
 /* Zero for a file that is gone or must not be shown. */
