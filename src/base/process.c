@@ -1,6 +1,6 @@
 #include "base/process.h"
 
-#include "base/buffer.h"
+#include "base/file.h"
 
 #include <signal.h>
 #include <uv.h>
@@ -15,6 +15,7 @@ typedef struct running {
     uv_process_t process;
     uv_pipe_t pipes[STREAMS];
     uv_timer_t timer;
+    uv_signal_t forwarded[2];
     bool exited;
     char block[64 * 1024];
 } running;
@@ -55,7 +56,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room) {
         stream == (uv_stream_t *)&run->pipes[1] ? run->options->on_output : run->options->on_errors;
     if (size > 0 && !take(room->base, (size_t)size, run->options->context)) {
         run->result->stopped = true;
-        if (!run->exited)
+        if (!run->exited && !run->options->forwards_signals)
             uv_process_kill(&run->process, SIGKILL);
     }
     if (size < 0 || run->result->stopped)
@@ -67,19 +68,42 @@ static void on_written(uv_write_t *request, int status) {
     close_handle((uv_handle_t *)request->handle, NULL);
 }
 
-static int start(running *run, uv_write_t *write) {
+static void forward_signal(uv_signal_t *watcher, int number) {
+    running *run = watcher->loop->data;
+    if (!run->exited)
+        uv_process_kill(&run->process, number);
+}
+
+static void forward_signals(running *run) {
+    static const int numbers[COUNT_OF(run->forwarded)] = {SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        uv_signal_init(&run->loop, &run->forwarded[i]);
+        uv_signal_start(&run->forwarded[i], forward_signal, numbers[i]);
+        uv_unref((uv_handle_t *)&run->forwarded[i]);
+    }
+}
+
+/* A true pipe: through libuv's own socket pairs, a script could not open /dev/stderr. */
+static int open_pipe(running *run, int stream, uv_file *program_end) {
+    uv_file ends[2];
+    int result = uv_pipe(ends, 0, 0);
+    if (result < 0)
+        return result;
+    *program_end = ends[stream != 0];
+    uv_pipe_init(&run->loop, &run->pipes[stream], 0);
+    return uv_pipe_open(&run->pipes[stream], ends[stream == 0]);
+}
+
+static int spawn_with(running *run, const uv_file *program_ends) {
     const process_options *options = run->options;
-    const bool piped[STREAMS] = {options->input_size > 0, options->on_output != NULL, options->on_errors != NULL};
     uv_stdio_container_t streams[STREAMS];
     for (int i = 0; i < STREAMS; i++) {
-        uv_pipe_init(&run->loop, &run->pipes[i], 0);
-        if (piped[i])
-            streams[i] = (uv_stdio_container_t){.flags = UV_CREATE_PIPE | (i ? UV_WRITABLE_PIPE : UV_READABLE_PIPE),
-                                                .data.stream = (uv_stream_t *)&run->pipes[i]};
-        else
-            streams[i] =
-                (uv_stdio_container_t){.flags = i || options->inherits_input ? UV_INHERIT_FD : UV_IGNORE, .data.fd = i};
+        bool used = i || program_ends[i] >= 0 || options->inherits_input;
+        streams[i] = (uv_stdio_container_t){.flags = used ? UV_INHERIT_FD : UV_IGNORE,
+                                            .data.fd = program_ends[i] >= 0 ? program_ends[i] : i};
     }
+    if (options->merges_errors)
+        streams[2] = streams[1];
     uv_process_options_t spawn = {.exit_cb = on_program_exit,
                                   .file = options->arguments[0],
                                   .args = (char **)options->arguments,
@@ -87,7 +111,25 @@ static int start(running *run, uv_write_t *write) {
                                   .cwd = options->folder,
                                   .stdio_count = STREAMS,
                                   .stdio = streams};
-    int result = uv_spawn(&run->loop, &run->process, &spawn);
+    return uv_spawn(&run->loop, &run->process, &spawn);
+}
+
+static int start(running *run, uv_write_t *write) {
+    const process_options *options = run->options;
+    const bool piped[STREAMS] = {options->input_size > 0, options->on_output != NULL,
+                                 options->on_errors && !options->merges_errors};
+    uv_file program_ends[STREAMS] = {-1, -1, -1};
+    int result = 0;
+    for (int i = 0; i < STREAMS && result == 0; i++)
+        if (piped[i])
+            result = open_pipe(run, i, &program_ends[i]);
+    if (options->forwards_signals)
+        forward_signals(run);
+    if (result == 0)
+        result = spawn_with(run, program_ends);
+    for (int i = 0; i < STREAMS; i++)
+        if (program_ends[i] >= 0)
+            file_close(program_ends[i]);
     if (result < 0)
         return result;
     uv_buf_t input = uv_buf_init((char *)options->input, (unsigned)options->input_size);

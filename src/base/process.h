@@ -14,6 +14,10 @@ typedef struct process_options {
     size_t input_size;
     bool inherits_input;
     process_output_fn on_output, on_errors; /* NULL inherits the stream */
+    bool merges_errors;                     /* on_output gets both streams, in the order that they were written */
+    /* SIGTERM and SIGHUP go on to the program, and have their default action afterwards. A callback's false then only
+     * closes its stream, so that the program gets SIGPIPE. */
+    bool forwards_signals;
     void *context;
     uint64_t timeout_ms; /* 0 waits for ever */
 } process_options;
