@@ -1,0 +1,213 @@
+/* Lines are matched as the model saw them (workspace/source.h) and spliced as the file has them. The two have the same
+ * number of lines, and a line that the block does not change keeps its bytes. */
+#include "workspace/edit/patch.h"
+
+#include "base/utf8.h"
+#include "workspace/edit/patch_match.h"
+#include "workspace/source.h"
+
+#include <uv.h>
+
+typedef enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG } encoding;
+
+static encoding encoding_of(const buffer *content) {
+    if (content->size >= 2 && memcmp(content->data, "\xFF\xFE", 2) == 0)
+        return UTF16_LITTLE;
+    return content->size >= 2 && memcmp(content->data, "\xFE\xFF", 2) == 0 ? UTF16_BIG : BYTES;
+}
+
+/* UTF-16 becomes WTF-8, which keeps even a lone surrogate. */
+static hearth_status decode(const buffer *content, encoding form, buffer *text, hearth_error *error) {
+    if (form == BYTES) {
+        buffer_append(text, buffer_text(content), content->size);
+        return HEARTH_OK;
+    }
+    if (content->size % 2)
+        return FAIL(error, HEARTH_UNSUPPORTED, "it is UTF-16 that is cut off");
+    const unsigned char *bytes = (const unsigned char *)content->data;
+    size_t count = content->size / 2;
+    size_t high = form == UTF16_LITTLE;
+    uint16_t *units = xcalloc(count, sizeof *units);
+    for (size_t i = 0; i < count; i++)
+        units[i] = (uint16_t)(bytes[2 * i + high] << 8 | bytes[2 * i + 1 - high]);
+    size_t size = uv_utf16_length_as_wtf8(units, (ssize_t)count);
+    char *room = buffer_reserve(text, size + 1);
+    uv_utf16_to_wtf8(units, (ssize_t)count, &room, &size);
+    buffer_resize(text, size);
+    free(units);
+    return HEARTH_OK;
+}
+
+static void encode(const buffer *text, encoding form, buffer *content) {
+    if (form == BYTES) {
+        buffer_append(content, buffer_text(text), text->size);
+        return;
+    }
+    size_t count = (size_t)uv_wtf8_length_as_utf16(buffer_text(text));
+    uint16_t *units = xcalloc(count, sizeof *units);
+    uv_wtf8_to_utf16(buffer_text(text), units, count);
+    for (size_t i = 0; i + 1 < count; i++) {
+        buffer_putc(content, (char)(form == UTF16_BIG ? units[i] >> 8 : units[i]));
+        buffer_putc(content, (char)(form == UTF16_BIG ? units[i] : units[i] >> 8));
+    }
+    free(units);
+}
+
+typedef struct splicer {
+    line_list real, seen, quoted, wanted;
+    line_match match;
+    text_line line_end; /* for new lines */
+    bool only_ascii;    /* the encoding is an old one, and it cannot be known which */
+    buffer out;
+    size_t last_end_size;
+} splicer;
+
+static text_line end_of(text_line line) { return (text_line){line.text + line.size, line.end_size, 0}; }
+
+static void end_line(splicer *work, text_line end) {
+    buffer_append(&work->out, end.text, end.size);
+    work->last_end_size = end.size;
+}
+
+static void keep_line(splicer *work, size_t index) {
+    text_line line = work->real.items[index];
+    buffer_append(&work->out, line.text, line.size);
+    end_line(work, line.end_size ? end_of(line) : work->line_end);
+}
+
+static bool is_ascii(text_line line) {
+    for (size_t i = 0; i < line.size; i++)
+        if (line.text[i] & 0x80)
+            return false;
+    return true;
+}
+
+static hearth_status add_line(splicer *work, text_line line, hearth_error *error) {
+    if (work->only_ascii && !is_ascii(line))
+        return FAIL(error, HEARTH_UNSUPPORTED,
+                    "it is not in UTF-8, so only ASCII can be added to it; convert it first");
+    if (!line_is_blank(line)) {
+        size_t dropped = MIN(line_indent(line), work->match.quoted_indent.size);
+        line = (text_line){line.text + dropped, line.size - dropped, 0};
+        buffer_append(&work->out, work->match.real_indent.text, work->match.real_indent.size);
+    }
+    buffer_append(&work->out, line.text, line.size);
+    end_line(work, work->line_end);
+    return HEARTH_OK;
+}
+
+static bool hides_secret(const splicer *work, size_t index) {
+    text_line real = work->real.items[index];
+    buffer valid = {0};
+    utf8_append_valid(&valid, real.text, real.size);
+    bool hides = !line_equals((text_line){buffer_text(&valid), valid.size, 0}, work->seen.items[index]);
+    buffer_free(&valid);
+    return hides;
+}
+
+static hearth_status replace_lines(splicer *work, bool *kept, hearth_error *error) {
+    const line_list *quoted = &work->quoted;
+    for (size_t i = 0; i < work->wanted.count; i++) {
+        size_t same = 0;
+        while (same < quoted->count && (kept[same] || !line_equals(quoted->items[same], work->wanted.items[i])))
+            same++;
+        kept[same] = true;
+        if (same < quoted->count)
+            keep_line(work, work->match.first + same);
+        else
+            TRY(add_line(work, work->wanted.items[i], error));
+    }
+    for (size_t i = 0; i < quoted->count; i++)
+        if (!kept[i] && hides_secret(work, work->match.first + i))
+            return FAIL(error, HEARTH_DENIED, "line %zu holds a secret that the model was not shown; change it by hand",
+                        work->match.first + i + 1);
+    return HEARTH_OK;
+}
+
+static void drop_first(line_list *lines) {
+    memmove(lines->items, lines->items + 1, --lines->count * sizeof *lines->items);
+}
+
+/* Models like to frame both halves of a block with blank lines that the file does not have. */
+static void drop_blank_frame(line_list *quoted, line_list *wanted) {
+    while (quoted->count > 1 && line_is_blank(quoted->items[0])) {
+        drop_first(quoted);
+        if (wanted->count && line_is_blank(wanted->items[0]))
+            drop_first(wanted);
+    }
+    while (quoted->count > 1 && line_is_blank(quoted->items[quoted->count - 1])) {
+        quoted->count--;
+        wanted->count -= wanted->count && line_is_blank(wanted->items[wanted->count - 1]);
+    }
+}
+
+static hearth_status locate(splicer *work, hearth_error *error) {
+    if (work->quoted.count == 0)
+        return work->real.count ? FAIL(error, HEARTH_INVALID, "it exists already, so SEARCH must quote lines of it")
+                                : HEARTH_OK;
+    hearth_status status = lines_find(&work->seen, &work->quoted, &work->match, error);
+    if (status != HEARTH_NOT_FOUND)
+        return status;
+    drop_blank_frame(&work->quoted, &work->wanted);
+    return lines_find(&work->seen, &work->quoted, &work->match, error);
+}
+
+static hearth_status splice_lines(splicer *work, hearth_error *error) {
+    TRY(locate(work, error));
+    const line_list *real = &work->real;
+    size_t first = work->match.first;
+    bool open_ended = real->count && real->items[real->count - 1].end_size == 0;
+    size_t ended_lines = real->count - open_ended;
+    if (ended_lines)
+        work->line_end = end_of(real->items[MIN(first, ended_lines - 1)]);
+    for (size_t i = 0; i < first; i++)
+        keep_line(work, i);
+    bool *kept = xcalloc(work->quoted.count + 1, sizeof *kept);
+    hearth_status status = replace_lines(work, kept, error);
+    free(kept);
+    for (size_t i = first + work->quoted.count; i < real->count; i++)
+        keep_line(work, i);
+    if (open_ended)
+        buffer_resize(&work->out, work->out.size - work->last_end_size);
+    return status;
+}
+
+static hearth_status apply_to_text(const patch_block *block, const source *seen, const buffer *text, encoding form,
+                                   buffer *content, hearth_error *error) {
+    size_t mark = utf8_bom_size(text->data, text->size);
+    splicer work = {.real = lines_of(buffer_text(text) + mark, text->size - mark),
+                    .seen = lines_of(seen->text.data, seen->text.size),
+                    .quoted = lines_of(block->search.data, block->search.size),
+                    .wanted = lines_of(block->replace.data, block->replace.size),
+                    .match = {0, {"", 0, 0}, {"", 0, 0}},
+                    .line_end = {"\n", 1, 0},
+                    .only_ascii = form == BYTES && utf8_valid_size(text->data, text->size) < text->size};
+    buffer_append(&work.out, buffer_text(text), mark);
+    hearth_status status = work.real.count == work.seen.count
+                               ? splice_lines(&work, error)
+                               : FAIL(error, HEARTH_DENIED, "it holds a secret over several lines; change it by hand");
+    if (status == HEARTH_OK) {
+        buffer_free(content);
+        encode(&work.out, form, content);
+    }
+    free(work.real.items);
+    free(work.seen.items);
+    free(work.quoted.items);
+    free(work.wanted.items);
+    buffer_free(&work.out);
+    return status;
+}
+
+hearth_status patch_apply(const patch_block *block, buffer *content, hearth_error *error) {
+    encoding form = encoding_of(content);
+    source seen;
+    buffer text = {0};
+    hearth_status status = source_from_bytes(buffer_text(content), content->size, false, &seen) == EXCLUDED_NOT
+                               ? decode(content, form, &text, error)
+                               : FAIL(error, HEARTH_UNSUPPORTED, "it is not a text file");
+    if (status == HEARTH_OK)
+        status = apply_to_text(block, &seen, &text, form, content, error);
+    buffer_free(&text);
+    source_free(&seen);
+    return status;
+}
