@@ -16,6 +16,8 @@ int64_t stream_read(uv_file stream, void *data, size_t size, int timeout_ms);
 uv_file stream_open_terminal(void);
 /* Forgets what was typed and not yet read. */
 void stream_discard_typed(uv_file terminal);
+/* Whether both lead to one terminal, pipe or file. */
+bool stream_is_same(uv_file a, uv_file b);
 /* 0 when the stream is no terminal. */
 unsigned stream_columns(uv_file stream);
 

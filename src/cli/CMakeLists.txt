@@ -11,3 +11,13 @@ target_sources(hearth_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/table.c)
 
 add_executable(hearth main.c)
 target_link_libraries(hearth PRIVATE hearth_cli)
+
+set(manual ${CMAKE_BINARY_DIR}/manual)
+file(MAKE_DIRECTORY ${manual})
+add_custom_command(
+  OUTPUT ${manual}/hearth.1 ${manual}/hearth.bash ${manual}/hearth.fish
+  COMMAND hearth manual man > ${manual}/hearth.1
+  COMMAND hearth manual bash > ${manual}/hearth.bash
+  COMMAND hearth manual fish > ${manual}/hearth.fish
+  DEPENDS hearth)
+add_custom_target(manual_pages ALL DEPENDS ${manual}/hearth.1)

@@ -8,6 +8,12 @@ char *help_synopsis(const cli_command *command) {
     return xformat("%s%s%s", command->name, has_usage ? " " : "", has_usage ? command->usage : "");
 }
 
+char *help_option_term(const cli_option *option) {
+    char letter[] = {' ', '(', '-', option->letter, ')', '\0'};
+    return xformat("--%s%s%s%s", option->name, option->placeholder ? " " : "",
+                   option->placeholder ? option->placeholder : "", option->letter ? letter : "");
+}
+
 static void print_entry(char *term, const char *meaning) {
     cli_print("  %-32s %s\n", term, meaning);
     free(term);
@@ -39,12 +45,7 @@ void help_print_command(const cli_command *command) {
     cli_print("Usage: hearth %s [OPTIONS]%s%s\n\n%s\n\n", command->name, has_usage ? " " : "",
               has_usage ? command->usage : "", command->summary);
     option_list options = command_options(command);
-    for (size_t i = 0; i < options.count; i++) {
-        const cli_option *option = options.items[i];
-        char letter[] = {'-', option->letter, ',', '\0'};
-        print_entry(xformat("%3s --%s %s", option->letter ? letter : "", option->name,
-                            option->placeholder ? option->placeholder : ""),
-                    option->help);
-    }
+    for (size_t i = 0; i < options.count; i++)
+        print_entry(help_option_term(options.items[i]), options.items[i]->help);
     free((void *)options.items);
 }

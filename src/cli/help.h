@@ -7,3 +7,5 @@ void help_print_commands(const char *group);
 void help_print_command(const cli_command *command);
 /* "NAME ARGUMENTS" */
 NEVER_NULL char *help_synopsis(const cli_command *command);
+/* Such as "--model NAME (-m)". */
+NEVER_NULL char *help_option_term(const cli_option *option);

@@ -122,15 +122,26 @@ void cli_note(const char *format, ...) {
     show_and_free(STREAM_ERRORS, STYLE_PLAIN, &text);
 }
 
-void cli_print_json(const json_t *value) {
+void terminal_prompt(const char *format, ...) {
+    buffer text = {0};
+    FORMAT_INTO(&text, format);
+    show_and_free(STREAM_ERRORS, STYLE_BOLD, &text);
+    screen.mid_line[STREAM_ERRORS] = false;
+}
+
+static void print_json(const json_t *value, size_t layout) {
     /* Jansson leaves the C1 controls as they are unless it escapes all that is not ASCII. */
     size_t escapes = stream_is_terminal(STREAM_OUTPUT) ? JSON_ENSURE_ASCII : 0;
     buffer text = {0};
-    json_append_to(&text, value, JSON_INDENT(2) | JSON_REAL_PRECISION(15) | escapes);
+    json_append_to(&text, value, layout | JSON_REAL_PRECISION(15) | escapes);
     buffer_putc(&text, '\n');
     terminal_pass(STREAM_OUTPUT, text.data, text.size);
     buffer_free(&text);
 }
+
+void cli_print_json(const json_t *value) { print_json(value, JSON_INDENT(2)); }
+
+void terminal_print_json_line(const json_t *value) { print_json(value, JSON_COMPACT); }
 
 /* A line that wraps could not be erased. */
 static void draw_progress(const buffer *text) {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -39,6 +40,13 @@ int64_t stream_read(uv_file stream, void *data, size_t size, int timeout_ms) {
 uv_file stream_open_terminal(void) { return open("/dev/tty", O_RDONLY | O_CLOEXEC); }
 
 void stream_discard_typed(uv_file terminal) { tcflush(terminal, TCIFLUSH); }
+
+bool stream_is_same(uv_file a, uv_file b) {
+    struct stat first;
+    struct stat second;
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
 
 unsigned stream_columns(uv_file stream) {
     struct winsize window;

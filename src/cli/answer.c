@@ -1,0 +1,167 @@
+#include "cli/answer.h"
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "base/stream.h"
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "node/client.h"
+#include "workspace/workspace.h"
+
+#include <inttypes.h>
+
+/* A wait this short needs no explanation. */
+enum { QUIET_MS = 400 };
+
+hearth_status current_root(char **root, hearth_error *error) {
+    char *folder = NULL;
+    TRY(path_resolve(".", &folder, error));
+    hearth_status status = workspace_find_root(folder, root, error);
+    free(folder);
+    return status;
+}
+
+static hearth_status add_question(const cli_call *call, json_t *request, hearth_error *error) {
+    buffer question = {0};
+    for (size_t i = 0; i < call->argument_count; i++)
+        buffer_format(&question, "%s%s", i ? " " : "", call->arguments[i]);
+    bool blank = strspn(buffer_text(&question), " \t\r\n") == question.size;
+    if (!blank)
+        json_object_set_new(request, "question", json_from_bytes(question.data, question.size));
+    buffer_free(&question);
+    return blank && call->argument_count ? FAIL(error, HEARTH_INVALID, "the question is empty") : HEARTH_OK;
+}
+
+hearth_status question_request(const cli_call *call, const char *op, json_t **request, hearth_error *error) {
+    char *root = NULL;
+    TRY(current_root(&root, error));
+    *request = json_pack("{s:s, s:s, s:O}", "op", op, "root", root, "target", call->target);
+    hearth_status status = *request ? add_question(call, *request, error)
+                                    : FAIL(error, HEARTH_INVALID, "the path %s is not UTF-8; rename the folder", root);
+    json_object_update(*request, call->generation);
+    free(root);
+    return status;
+}
+
+typedef struct watcher {
+    answer_display display;
+    buffer *received;
+    double started_at;
+    char *activity; /* for the progress line; NULL once the answer itself shows */
+    double prefill_started_at, prefill_ends_at;
+    int64_t evaluated_at_start;
+    size_t written;
+} watcher;
+
+static void set_activity(watcher *watch, char *activity) {
+    free(watch->activity);
+    watch->activity = activity;
+    watch->prefill_ends_at = 0;
+}
+
+static void on_prefill(watcher *watch, const json_t *event) {
+    int64_t cached = json_integer_at(event, "cached", 0);
+    int64_t evaluated = json_integer_at(event, "evaluated", 0);
+    int64_t needed = json_integer_at(event, "total", 0) - cached;
+    double now = clock_ms();
+    set_activity(watch, xformat("Reading: %" PRId64 " of %" PRId64 " new tokens (%" PRId64 " cached)", evaluated,
+                                needed, cached));
+    if (watch->prefill_started_at == 0 || evaluated <= watch->evaluated_at_start) {
+        watch->prefill_started_at = now;
+        watch->evaluated_at_start = evaluated;
+        return;
+    }
+    double ms_per_token = (now - watch->prefill_started_at) / (double)(evaluated - watch->evaluated_at_start);
+    watch->prefill_ends_at = now + ms_per_token * (double)(needed - evaluated);
+}
+
+static void on_text(watcher *watch, const json_t *text) {
+    const char *data = json_string_value(text);
+    size_t size = json_string_length(text);
+    watch->prefill_started_at = 0;
+    watch->written += size;
+    if (watch->received)
+        buffer_append(watch->received, data, size);
+    if (watch->display == ANSWER_STREAMED) {
+        set_activity(watch, NULL);
+        terminal_show(STREAM_OUTPUT, STYLE_PLAIN, data, size);
+    } else {
+        set_activity(watch, xformat("Writing: %s", size_text(watch->written).text));
+    }
+}
+
+static void end_answer_line(const watcher *watch) {
+    if (watch->display == ANSWER_STREAMED)
+        terminal_end_line(STREAM_OUTPUT);
+}
+
+static void take_event(watcher *watch, const json_t *event) {
+    const char *type = json_text_at(event, "type", "");
+    if (text_equals(type, "text")) {
+        on_text(watch, json_object_get(event, "text"));
+    } else if (text_equals(type, "progress") && json_object_get(event, "total")) {
+        on_prefill(watch, event);
+    } else if (text_equals(type, "reasoning")) {
+        set_activity(watch, xstrdup("Thinking"));
+    } else if (text_equals(type, "queued")) {
+        set_activity(watch, xformat("Waiting: %" PRId64 " ahead in the queue", json_integer_at(event, "ahead", 0)));
+    } else if (text_equals(type, "loading")) {
+        set_activity(watch, xformat("Loading %s", json_text_at(event, "model", "the model")));
+    } else if (text_equals(type, "notice")) {
+        if (stream_is_terminal(STREAM_OUTPUT))
+            end_answer_line(watch);
+        terminal_print(STREAM_ERRORS, STYLE_DIM, "%s\n", json_text_at(event, "text", ""));
+    }
+}
+
+static void show_activity(const watcher *watch) {
+    double now = clock_ms();
+    if (!watch->activity || now - watch->started_at < QUIET_MS)
+        return;
+    int seconds_left = (int)((watch->prefill_ends_at - now) / 1000) + 1;
+    if (watch->prefill_ends_at <= now)
+        cli_progress("%s", watch->activity);
+    else if (seconds_left < 60)
+        cli_progress("%s, about %d s left", watch->activity, seconds_left);
+    else
+        cli_progress("%s, about %s left", watch->activity, duration_text(seconds_left * 1000.0).text);
+}
+
+static bool on_event(const json_t *event, void *context) {
+    if (event)
+        take_event(context, event);
+    show_activity(context);
+    return !cli_interrupted();
+}
+
+hearth_status answer_get(const json_t *request, answer_display display, buffer *received, json_t **result,
+                         hearth_error *error) {
+    watcher watch = {.display = display, .received = received, .started_at = clock_ms()};
+    set_activity(&watch, xstrdup("Preparing"));
+    hearth_status status = node_call(request, on_event, &watch, result, error);
+    end_answer_line(&watch);
+    free(watch.activity);
+    return status == HEARTH_CANCELLED && cli_interrupted() ? FAIL(error, status, "interrupted") : status;
+}
+
+char *plan_summary(const json_t *plan) {
+    return xformat("%s on %s", json_text_at(plan, "model", "the model"), json_text_at(plan, "device", "this machine"));
+}
+
+void answer_summarise(const json_t *result) {
+    if (text_equals(json_text_at(result, "finish", NULL), "length"))
+        terminal_print(STREAM_ERRORS, STYLE_YELLOW, "The answer was cut short: %s.\n",
+                       json_flag_at(result, "context_full", false) ? "the context is full (see --ctx)"
+                                                                   : "it reached its limit (see --max-tokens)");
+    const json_t *usage = json_object_get(result, "usage");
+    const json_t *first_token = json_object_get(result, "ttft_ms");
+    char *plan = plan_summary(json_object_get(result, "plan"));
+    terminal_print(STREAM_ERRORS, STYLE_DIM,
+                   "%s: %" PRId64 " tokens cached, %" PRId64 " evaluated, %" PRId64
+                   " written; first in %s, all in %s\n",
+                   plan, json_integer_at(usage, "cached_tokens", 0), json_integer_at(usage, "evaluated_tokens", 0),
+                   json_integer_at(usage, "completion_tokens", 0),
+                   json_is_number(first_token) ? duration_text(json_number_value(first_token)).text : "-",
+                   duration_text(json_number_at(result, "total_ms", 0)).text);
+    free(plan);
+}
