@@ -1,11 +1,13 @@
 //! MiniJinja, set up as transformers sets up Jinja2.
 
 use crate::jansson::{Json, to_value};
+use crate::limits::{Halt, Limits, within};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Value};
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const NAME: &str = "template";
 
@@ -16,7 +18,7 @@ type Date = extern "C" fn(format: *const c_char, out: *mut u8, capacity: usize) 
 pub enum Outcome {
     Done,
     Failed,
-    OutOfFuel,
+    PastLimit,
 }
 
 fn environment(source: String, date: Date) -> Result<Environment<'static>, Error> {
@@ -48,54 +50,66 @@ fn environment(source: String, date: Date) -> Result<Environment<'static>, Error
     Ok(env)
 }
 
-/// Writes what the job gives, or else why it failed. A panic must not unwind into C.
-fn report(
-    write: Write,
-    context: *mut c_void,
-    job: impl FnOnce() -> Result<String, Error>,
-) -> Outcome {
-    let (outcome, text) = match catch_unwind(AssertUnwindSafe(job)) {
-        Ok(Ok(text)) => (Outcome::Done, text),
-        Ok(Err(error)) if error.kind() == ErrorKind::OutOfFuel => {
-            (Outcome::OutOfFuel, error.to_string())
-        }
-        Ok(Err(error)) => (Outcome::Failed, error.to_string()),
-        Err(_) => (Outcome::Failed, "MiniJinja panicked".into()),
-    };
+pub struct Template {
+    env: Environment<'static>,
+    was_stopped: AtomicBool,
+}
+
+fn put(write: Write, context: *mut c_void, text: &str) {
     write(context, text.as_ptr(), text.len());
-    outcome
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn glue_template_new(
     source: *const c_char,
     date: Date,
+    limits: &Limits,
     write: Write,
     context: *mut c_void,
-) -> Option<Box<Environment<'static>>> {
-    let source = unsafe { CStr::from_ptr(source) }.to_string_lossy();
-    let mut made = None;
-    report(write, context, || {
-        made = Some(Box::new(environment(source.into_owned(), date)?));
-        Ok(String::new())
-    });
-    made
+) -> Option<Box<Template>> {
+    let source = unsafe { CStr::from_ptr(source) }.to_string_lossy().into_owned();
+    match within(*limits, move || environment(source, date)) {
+        Ok(Ok(env)) => {
+            let was_stopped = AtomicBool::new(false);
+            return Some(Box::new(Template { env, was_stopped }));
+        }
+        Ok(Err(error)) => put(write, context, &error.to_string()),
+        Err(Halt::Failed(why)) => put(write, context, &why),
+        Err(Halt::Stopped) => put(write, context, "it is too intricate"),
+    }
+    None
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn glue_template_render(
-    env: &Environment<'static>,
+    template: &Template,
     variables: &Json,
-    fuel: u64,
+    limits: &Limits,
     write: Write,
     context: *mut c_void,
 ) -> Outcome {
-    report(write, context, || {
-        let mut env = env.clone();
-        env.set_fuel(Some(fuel));
-        env.get_template(NAME)?.render(to_value(variables))
-    })
+    if template.was_stopped.load(Relaxed) {
+        return Outcome::PastLimit;
+    }
+    let mut env = template.env.clone();
+    env.set_fuel(Some(limits.fuel));
+    let variables = to_value(variables);
+    let job = move || match env.get_template(NAME).and_then(|it| it.render(variables)) {
+        Ok(text) => (Outcome::Done, text),
+        Err(error) if error.kind() == ErrorKind::OutOfFuel => (Outcome::PastLimit, String::new()),
+        Err(error) => (Outcome::Failed, error.to_string()),
+    };
+    let (outcome, text) = match within(*limits, AssertUnwindSafe(job)) {
+        Ok(finished) => finished,
+        Err(Halt::Failed(why)) => (Outcome::Failed, why),
+        Err(Halt::Stopped) => {
+            template.was_stopped.store(true, Relaxed);
+            return Outcome::PastLimit;
+        }
+    };
+    put(write, context, &text);
+    outcome
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn glue_template_free(_env: Option<Box<Environment<'static>>>) {}
+extern "C" fn glue_template_free(_template: Option<Box<Template>>) {}

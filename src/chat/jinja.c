@@ -8,9 +8,24 @@
 #define BASE_FUEL 1000000
 #define FUEL_PER_INPUT_BYTE 8
 #define MAX_FUEL 32000000
+#define ALLOCATIONS_PER_FUEL 4
+#define BASE_MEMORY_BYTES (64 * MIB)
+#define MEMORY_PER_INPUT_BYTE 32
+#define BASE_MILLISECONDS 2000
+#define FUEL_PER_MILLISECOND 4000
 #define BASE_OUTPUT_BYTES MIB
 #define OUTPUT_PER_INPUT_BYTE 8
 #define BYTES_PER_VALUE 32
+
+static glue_limits limits_for(uint64_t input_bytes) {
+    uint64_t fuel = MIN(BASE_FUEL + FUEL_PER_INPUT_BYTE * input_bytes, MAX_FUEL);
+    return (glue_limits){
+        .fuel = fuel,
+        .bytes = (int64_t)(BASE_MEMORY_BYTES + MEMORY_PER_INPUT_BYTE * input_bytes),
+        .allocations = (int64_t)(ALLOCATIONS_PER_FUEL * fuel),
+        .milliseconds = BASE_MILLISECONDS + fuel / FUEL_PER_MILLISECOND,
+    };
+}
 
 static void collect(void *out, const char *data, size_t size) { buffer_append(out, data, size); }
 
@@ -47,7 +62,8 @@ hearth_status jinja_compile(const char *source, glue_template **compiled, hearth
                            size_text(MAX_SOURCE_BYTES).text);
     buffer plain = {0}, reason = {0};
     replace_generation_tags(source, &plain);
-    *compiled = glue_template_new(buffer_text(&plain), fixed_date, collect, &reason);
+    glue_limits limits = limits_for(size);
+*compiled = glue_template_new(buffer_text(&plain), fixed_date, &limits, collect, &reason);
     hearth_status status = HEARTH_OK;
     if (!*compiled)
         status = FAIL(error, HEARTH_BAD_MODEL, "the model's chat template is malformed: %s", buffer_text(&reason));
@@ -70,11 +86,11 @@ static uint64_t input_size(const json_t *value) {
 
 hearth_status jinja_render(const glue_template *compiled, const json_t *variables, buffer *out, hearth_error *error) {
     uint64_t input = input_size(variables);
-    uint64_t fuel = MIN(BASE_FUEL + FUEL_PER_INPUT_BYTE * input, MAX_FUEL);
+    glue_limits limits = limits_for(input);
     uint64_t limit = BASE_OUTPUT_BYTES + OUTPUT_PER_INPUT_BYTE * input;
     buffer_free(out);
-    glue_outcome outcome = glue_template_render(compiled, variables, fuel, collect, out);
-    if (outcome == GLUE_OUT_OF_FUEL)
+    glue_outcome outcome = glue_template_render(compiled, variables, &limits, collect, out);
+    if (outcome == GLUE_PAST_LIMIT)
         return FAIL(error, HEARTH_TOO_LARGE, "the model's chat template ran past its limit on time and memory");
     if (outcome == GLUE_FAILED)
         return FAIL(error, HEARTH_INVALID, "the model's chat template failed on these messages: %s", buffer_text(out));

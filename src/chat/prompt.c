@@ -140,26 +140,29 @@ static size_t *find_places(const conversation *talk, const buffer *text, size_t 
     return places;
 }
 
-static void mark_until(chat_prompt *prompt, size_t end, hearth_meaning meaning) {
+static void mark_until(chat_prompt *prompt, size_t end, hearth_meaning meaning, bool may_extend) {
     hearth_mark *last = prompt->marks.count ? &prompt->marks.items[prompt->marks.count - 1] : NULL;
-    if (last && last->meaning == meaning)
+    if (last && last->meaning == meaning && may_extend)
         last->end = end;
     else if (end > (last ? last->end : 0))
         LIST_PUSH(&prompt->marks, (hearth_mark){end, meaning});
 }
 
-/* What the template writes between two parts, which is where the tools stand, is worth as much as the dearer. */
+/* What the template writes between two parts, which is where the tools stand, is worth as much as the dearer.
+ * Each message ends a mark: a model that cannot rewind gets its checkpoints there. */
 static void set_ranges(chat_prompt *prompt, const size_t *places) {
-    hearth_meaning before = HEARTH_MEANING_INSTRUCTIONS;
+    const prompt_part *before = NULL;
     for (size_t i = 0; i < prompt->parts.count; i++) {
         prompt_part *part = &prompt->parts.items[i];
         part->token_start = places[2 * i];
         part->token_end = places[2 * i + 1];
         if (part->token_start == part->token_end)
             continue;
-        mark_until(prompt, part->token_start, MAX(before, part->meaning));
-        mark_until(prompt, part->token_end, part->meaning);
-        before = part->meaning;
+        hearth_meaning between = before ? MAX(before->meaning, part->meaning) : HEARTH_MEANING_INSTRUCTIONS;
+        bool same_message = before && before->message == part->message;
+        mark_until(prompt, part->token_start, between, same_message);
+        mark_until(prompt, part->token_end, part->meaning, same_message || !before || before->token_end < part->token_start);
+        before = part;
     }
 }
 
