@@ -49,8 +49,9 @@ hearth_status encoder_read(const json_t *tokenizer, encoder *coder, hearth_error
                     "the model's tokenizer.json is %s, and Hearth has only plain BPE; use the model's GGUF form", type);
     TRY(splitter_read(tokenizer, &coder->cuts, error));
     if (!merges_read(&coder->merges, coder->pieces, json_object_get(model, "merges")))
-        return FAIL(error, HEARTH_BAD_MODEL,
-                    "the merges in the model's tokenizer.json do not fit its vocabulary; pull or build the model again");
+        return FAIL(
+            error, HEARTH_BAD_MODEL,
+            "the merges in the model's tokenizer.json do not fit its vocabulary; pull or build the model again");
     coder->unknown = piece_id(coder->pieces, unknown, strlen(unknown));
     coder->tries_whole_words = json_flag_at(model, "ignore_merges", false);
     find_byte_tokens(coder, json_flag_at(model, "byte_fallback", false));
@@ -115,7 +116,8 @@ static void add_word(const char *word, size_t size, void *context) {
     else
         add_characters(run, word, size);
     if (run->tokens.count > first)
-        run->tokens.count = first + merges_apply(&run->coder->merges, run->tokens.items + first, run->tokens.count - first);
+        run->tokens.count =
+            first + merges_apply(&run->coder->merges, run->tokens.items + first, run->tokens.count - first);
 }
 
 /* The longest added token that the text starts with, or NULL. */

@@ -71,8 +71,10 @@ static const char *other_modality(const json_t *config) {
     static const struct {
         const char *key, *kind;
     } signs[] = {
-        {"vision_config", "a vision-language"}, {"img_processor", "a vision-language"},
-        {"mm_vision_tower", "a vision-language"}, {"audio_config", "a speech"},
+        {"vision_config", "a vision-language"},
+        {"img_processor", "a vision-language"},
+        {"mm_vision_tower", "a vision-language"},
+        {"audio_config", "a speech"},
         {"num_mel_bins", "a speech"},
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++) {

@@ -58,7 +58,9 @@ void merges_free(merge_table *table) {
     free(table->links.items);
 }
 
-static bool goes_first(merge_candidate a, merge_candidate b) { return a.rank != b.rank ? a.rank < b.rank : a.at < b.at; }
+static bool goes_first(merge_candidate a, merge_candidate b) {
+    return a.rank != b.rank ? a.rank < b.rank : a.at < b.at;
+}
 
 /* The merge of the token at `at` with the next one; its rank is 0 if there is none. */
 static merge merge_at(const merge_table *table, const hearth_token *tokens, uint32_t at) {

@@ -95,7 +95,8 @@ static hearth_status read_step(splitter *cuts, const json_t *step, hearth_error 
     if (!type || text_equals(type, "NFC"))
         return HEARTH_OK;
     if (text_equals(type, "Sequence")) {
-        const json_t *steps = json_object_get(step, json_object_get(step, "normalizers") ? "normalizers" : "pretokenizers");
+        const json_t *steps =
+            json_object_get(step, json_object_get(step, "normalizers") ? "normalizers" : "pretokenizers");
         for (size_t i = 0; i < json_array_size(steps); i++)
             TRY(read_step(cuts, json_array_get(steps, i), error));
     } else if (text_equals(type, "Prepend") && text_equals(json_text_at(step, "prepend", ""), SPACE_MARK)) {
@@ -145,7 +146,8 @@ static bool split(const split_run *run, size_t depth, const char *text, size_t s
                                  step->match, NULL);
         if (result == PCRE2_ERROR_NOMATCH)
             break;
-        if (result < 0 || (step->cuts_before && !step->drops_gaps && !split(run, depth + 1, text + word, found[0] - word)))
+        if (result < 0 ||
+            (step->cuts_before && !step->drops_gaps && !split(run, depth + 1, text + word, found[0] - word)))
             return false;
         word = step->cuts_before ? found[0] : word;
         if (step->cuts_after && !step->drops_matches && !split(run, depth + 1, text + word, found[1] - word))

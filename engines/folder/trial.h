@@ -7,7 +7,7 @@
 #define TRIAL_TOKENS 24
 
 typedef struct trial_result {
-    bool appends;       /* two batches give about the logits of one */
+    bool appends; /* two batches give about the logits of one */
     bool rewinds; /* after a truncation the logits are the same again, bit for bit */
 } trial_result;
 

@@ -27,8 +27,8 @@ static void stamp_file(buffer *out, const char *path) {
 static short_text key_of(const ir_files *files, const shim_build *build) {
     char *description = device_description(build->device), *driver = device_driver(build->device);
     buffer text = {0};
-    buffer_format(&text, "%d %d %s %s %s %s\n", GRAPH_EDITS, build->slices_head, shim_version(),
-                  build->device, description ? description : "", driver ? driver : "");
+    buffer_format(&text, "%d %d %s %s %s %s\n", GRAPH_EDITS, build->slices_head, shim_version(), build->device,
+                  description ? description : "", driver ? driver : "");
     stamp_file(&text, files->graph);
     stamp_file(&text, files->weights);
     /* Threads are chosen again when a model is imported. */

@@ -5,10 +5,10 @@
 enum { TOKENS, POSITIONS, MASK, BEAM, PAST, SPAN, BLOCKS, BLOCK_SPAN, TOTAL, FIRST_ROW, ROLE_COUNT };
 
 static const char *const role_names[ROLE_COUNT] = {
-    [TOKENS] = "input_ids",     [POSITIONS] = "position_ids",
-    [MASK] = "attention_mask",  [BEAM] = "beam_idx",
-    [PAST] = "past_lens",       [SPAN] = "subsequence_begins",
-    [BLOCKS] = "block_indices", [BLOCK_SPAN] = "block_indices_begins",
+    [TOKENS] = "input_ids",      [POSITIONS] = "position_ids",
+    [MASK] = "attention_mask",   [BEAM] = "beam_idx",
+    [PAST] = "past_lens",        [SPAN] = "subsequence_begins",
+    [BLOCKS] = "block_indices",  [BLOCK_SPAN] = "block_indices_begins",
     [TOTAL] = "max_context_len", [FIRST_ROW] = SHIM_FIRST_ROW,
 };
 
@@ -100,9 +100,7 @@ static shim_tensor filled(const decoder_input *input, series values, const heart
 static hearth_status infer(const decoder *graph, shim_request *request, const hearth_eval *eval, hearth_error *error) {
     const float *logits;
     size_t count, wanted = eval->rows * graph->vocab_size;
-    /* A decoding step is over too soon to be worth watching from another thread. */
-    bool is_long = eval->count > eval->rows;
-    TRY(shim_infer(request, is_long ? eval->cancelled : NULL, eval->context, &logits, &count, error));
+    TRY(shim_infer(request, &logits, &count, error));
     if (count < wanted)
         return FAIL(error, HEARTH_ENGINE_FAILED, "OpenVINO gave %zu logits in place of %zu", count, wanted);
     if (wanted)

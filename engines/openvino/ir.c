@@ -19,8 +19,8 @@ static const struct {
 static const struct {
     const char *element, *name;
     unsigned bits;
-} weight_types[] = {{"u4", "int4", 4},  {"i4", "int4", 4},  {"nf4", "nf4", 4},   {"f4e2m1", "fp4", 4},
-                    {"u8", "int8", 8},  {"i8", "int8", 8},  {"f8e4m3", "fp8", 8}, {"f16", "f16", 16},
+} weight_types[] = {{"u4", "int4", 4},    {"i4", "int4", 4}, {"nf4", "nf4", 4},    {"f4e2m1", "fp4", 4},
+                    {"u8", "int8", 8},    {"i8", "int8", 8}, {"f8e4m3", "fp8", 8}, {"f16", "f16", 16},
                     {"bf16", "bf16", 16}, {"f32", "f32", 32}};
 
 typedef struct graph_summary {
@@ -61,8 +61,8 @@ static hearth_status read_graph(const char *path, graph_summary *summary, hearth
     buffer xml = {0};
     hearth_status status = file_read(path, 256 * MIB, &xml, error);
     if (status == HEARTH_OK && !strstr(buffer_text(&xml), "</net>"))
-        status = FAIL(error, HEARTH_BAD_MODEL, "%s is cut off or is no OpenVINO graph; pull it again or run " REBUILD,
-path);
+        status =
+            FAIL(error, HEARTH_BAD_MODEL, "%s is cut off or is no OpenVINO graph; pull it again or run " REBUILD, path);
     summarize(buffer_text(&xml), summary);
     buffer_free(&xml);
     return status;
@@ -104,7 +104,8 @@ hearth_status ir_open(const char *path, const char *kv_type, ir_files *files, he
                     "%s has no config.json that gives max_position_embeddings and num_hidden_layers; copy the source "
                     "model's there",
                     folder->path);
-    snprintf(files->facts.family, sizeof files->facts.family, "%s", json_text_at(folder->config, "model_type", "unknown"));
+    snprintf(files->facts.family, sizeof files->facts.family, "%s",
+             json_text_at(folder->config, "model_type", "unknown"));
     files->facts.parameters = folder_parameters(folder);
     folder_estimate(&shape, 2, &files->facts);
     return HEARTH_OK;

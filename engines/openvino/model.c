@@ -61,7 +61,8 @@ static hearth_status check_runs(hearth_engine_model *model, hearth_error *error)
     trial_result trial;
     TRY(trial_run(hearth_engine_entry(), model, (uint32_t)model->graph.vocab_size, &trial, error));
     if (!trial.appends)
-        return FAIL(error, HEARTH_ENGINE_FAILED, "a prompt gave other logits in two parts than in one; update the driver");
+        return FAIL(error, HEARTH_ENGINE_FAILED,
+                    "a prompt gave other logits in two parts than in one; update the driver");
     model->rewinds = trial.rewinds;
     return HEARTH_OK;
 }

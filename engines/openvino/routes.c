@@ -43,9 +43,10 @@ static hearth_status check_attention(const char *wanted, const char *attention, 
     if (!text_equals(attention, "auto") && !text_equals(attention, "paged") && !text_equals(attention, "stateful"))
         return FAIL(error, HEARTH_INVALID, "attention is \"auto\", \"paged\" or \"stateful\", not \"%s\"", attention);
     if (text_equals(attention, "paged") && route_class(wanted) && !runs_paged(wanted))
-        return FAIL(error, HEARTH_UNSUPPORTED,
-                    "paged attention does not run on the device %s; leave the attention option out, or use --device cpu",
-                    wanted);
+        return FAIL(
+            error, HEARTH_UNSUPPORTED,
+            "paged attention does not run on the device %s; leave the attention option out, or use --device cpu",
+            wanted);
     return HEARTH_OK;
 }
 

@@ -82,6 +82,7 @@ hearth_status sequence_truncate(hearth_engine_sequence *sequence, size_t length,
 
 hearth_status sequence_eval(hearth_engine_sequence *sequence, const hearth_eval *eval, hearth_error *error) {
     const decoder *graph = &sequence->model->graph;
+    /* After InferRequest::cancel the compiled model gives wrong logits, so a batch that has begun runs to its end. */
     if (eval->cancelled && eval->cancelled(eval->context))
         return FAIL(error, HEARTH_CANCELLED, "cancelled");
     if (sequence->is_stale)
@@ -90,13 +91,10 @@ hearth_status sequence_eval(hearth_engine_sequence *sequence, const hearth_eval 
         sequence->is_stale = false;
         free_planes(sequence);
     }
-    hearth_status status = decoder_step(graph, sequence->request, sequence->length, eval, error);
-    if (status == HEARTH_OK)
-        sequence->length += eval->count;
+    TRY(decoder_step(graph, sequence->request, sequence->length, eval, error));
+    sequence->length += eval->count;
     sequence->host_first = graph->paged ? 0 : sequence->length;
-    if (status != HEARTH_OK)
-        keep(sequence, sequence->length);
-    return status;
+    return HEARTH_OK;
 }
 
 /* A span is the planes of its tokens, one after the other. */

@@ -8,7 +8,6 @@ extern "C" {
 #include <openvino/op/slice.hpp>
 #include <openvino/pass/sdpa_to_paged_attention.hpp>
 #include <openvino/runtime/core.hpp>
-#include <openvino/runtime/exception.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -27,8 +26,6 @@ struct shim_request {
 };
 
 namespace {
-
-constexpr std::chrono::milliseconds cancel_poll{20};
 
 /* Never destroyed: at exit, its plugins may be gone before it. */
 ov::Core &core() {
@@ -52,8 +49,6 @@ template <typename Work> hearth_status guarded(const char *doing, hearth_error *
     try {
         work();
         return HEARTH_OK;
-    } catch (const ov::Cancelled &) {
-        return FAIL(error, HEARTH_CANCELLED, "cancelled");
     } catch (const std::bad_alloc &) {
         return FAIL(error, HEARTH_NO_MEMORY, "OpenVINO has too little memory to %s; use a smaller --ctx", doing);
     } catch (const std::exception &thrown) {
@@ -209,19 +204,11 @@ hearth_status shim_bind(shim_request *request, size_t input, const shim_tensor *
     });
 }
 
-hearth_status shim_infer(shim_request *request, bool (*cancelled)(void *), void *context, const float **logits,
-                         size_t *count, hearth_error *error) {
+hearth_status shim_infer(shim_request *request, const float **logits, size_t *count, hearth_error *error) {
     return guarded("evaluate the tokens", error, [&] {
         ov::InferRequest &infer = request->infer;
         request->fetched = request->drafted = {};
-        if (cancelled) {
-            infer.start_async();
-            while (!infer.wait_for(cancel_poll))
-                if (cancelled(context))
-                    infer.cancel();
-        } else {
-            infer.infer();
-        }
+        infer.infer();
         request->fetched = infer.get_tensor("logits");
         *logits = request->fetched.data<float>();
         *count = request->fetched.get_size();

@@ -57,10 +57,8 @@ hearth_status shim_request_open(shim_program *program, shim_request **request, h
 void shim_request_close(shim_request *request);
 /* The request reads and writes the caller's memory in place. */
 hearth_status shim_bind(shim_request *request, size_t input, const shim_tensor *tensor, hearth_error *error);
-/* `cancelled` may be NULL. After HEARTH_CANCELLED, some layers have taken the new tokens in.
- * Here and below, data that a call gives lives until the next such call on the request. */
-hearth_status shim_infer(shim_request *request, bool (*cancelled)(void *), void *context, const float **logits,
-                         size_t *count, hearth_error *error);
+/* Here and below, data that a call gives lives until the next such call on the request. */
+hearth_status shim_infer(shim_request *request, const float **logits, size_t *count, hearth_error *error);
 
 size_t shim_state_count(const shim_request *request);
 /* Copies all of a state out of the device, however little of it is wanted. */

@@ -56,7 +56,8 @@ static hearth_status fetch(shim_request *request, const decoder_cache *cache, si
 hearth_status state_pull(hearth_engine_sequence *sequence, size_t first, hearth_error *error) {
     const decoder *graph = &sequence->model->graph;
     for (size_t i = 0; i < graph->caches.count; i++)
-        TRY(fetch(sequence->request, &graph->caches.items[i], first, sequence->host_first, &sequence->planes[i], error));
+        TRY(fetch(sequence->request, &graph->caches.items[i], first, sequence->host_first, &sequence->planes[i],
+                  error));
     sequence->host_first = MIN(sequence->host_first, first);
     return HEARTH_OK;
 }

@@ -4,10 +4,10 @@
 #include "base/text.h"
 
 static void describe_device(const provider_device *device, json_t *devices, json_t *providers) {
-    json_array_append_new(devices, json_pack("{ss ss so sn sn so}", "name", device->name, "class", device->device_class,
-                                             "description", json_from_text(device->description), "driver",
-                                             "memory_bytes", "unified",
-                                             text_equals(device->device_class, "cpu") ? json_true() : json_null()));
+    json_array_append_new(devices,
+                          json_pack("{ss ss so sn sn so}", "name", device->name, "class", device->device_class,
+                                    "description", json_from_text(device->description), "driver", "memory_bytes",
+                                    "unified", text_equals(device->device_class, "cpu") ? json_true() : json_null()));
     for (size_t i = 0; i < json_array_size(providers); i++)
         if (text_equals(json_string_value(json_array_get(providers, i)), device->provider))
             return;

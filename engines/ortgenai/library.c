@@ -36,9 +36,11 @@ static hearth_status open_library(const char *package, const char *prefix, uv_li
         library_find(folder, prefix, os_module_suffix, &found);
     hearth_status status = HEARTH_OK;
     if (found.count == 0) {
-        status = FAIL(error, HEARTH_NOT_FOUND, "ONNX Runtime GenAI is not installed: no library in %s; " INSTALL, folder);
+        status =
+            FAIL(error, HEARTH_NOT_FOUND, "ONNX Runtime GenAI is not installed: no library in %s; " INSTALL, folder);
     } else if (uv_dlopen(found.items[0], library) != 0) {
-        status = FAIL(error, HEARTH_NOT_FOUND, "ONNX Runtime GenAI cannot be loaded: %s; " INSTALL, uv_dlerror(library));
+        status =
+            FAIL(error, HEARTH_NOT_FOUND, "ONNX Runtime GenAI cannot be loaded: %s; " INSTALL, uv_dlerror(library));
         uv_dlclose(library);
     } else if (path) {
         *path = xstrdup(found.items[0]);
@@ -123,7 +125,8 @@ hearth_status genai_check(OgaResult *result, const char *doing, hearth_error *er
 hearth_status runtime_check(OrtStatus *result, const char *doing, hearth_error *error) {
     if (!result)
         return HEARTH_OK;
-    error_set(error, HEARTH_ENGINE_FAILED, 0, 0, "ONNX Runtime could not %s: %s", doing, runtime.GetErrorMessage(result));
+    error_set(error, HEARTH_ENGINE_FAILED, 0, 0, "ONNX Runtime could not %s: %s", doing,
+              runtime.GetErrorMessage(result));
     runtime.ReleaseStatus(result);
     return HEARTH_ENGINE_FAILED;
 }

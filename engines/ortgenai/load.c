@@ -13,7 +13,8 @@ static json_t *overlay_for(const hearth_engine_model *model, uint32_t threads, b
     json_t *settings = json_pack("{s{so}}", "decoder", "session_options", session);
     /* The runtime takes the pad token, often also the end token, for padding wherever it stands in a prompt. So no
      * token pads, unless the model has windows of a fixed size that must be filled. */
-    if (!json_flag_at(json_object_get(model->files.decoder, "sliding_window"), "slide_inputs", model->files.is_windowed))
+    if (!json_flag_at(json_object_get(model->files.decoder, "sliding_window"), "slide_inputs",
+                      model->files.is_windowed))
         json_object_set_new(settings, "pad_token_id", json_integer(-1));
     /* max_length sizes the KV buffer. The rest keeps the folder's search settings from acting on Hearth's tokens. */
     json_t *search = json_pack("{si si si si si si si sf sb}", "max_length", (int)model->context, "min_length", 0,
@@ -35,8 +36,8 @@ static hearth_status set_openvino_options(OgaConfig *config, const provider_devi
     if (!text_equals(type, "CPU"))
         return set_option(config, device, "cache_dir", options->cache_folder, error);
     char properties[128];
-    snprintf(properties, sizeof properties, "{\"CPU\":{\"INFERENCE_NUM_THREADS\":\"%u\",\"ENABLE_CPU_PINNING\":\"NO\"}}",
-             options->threads);
+    snprintf(properties, sizeof properties,
+             "{\"CPU\":{\"INFERENCE_NUM_THREADS\":\"%u\",\"ENABLE_CPU_PINNING\":\"NO\"}}", options->threads);
     return set_option(config, device, "load_config", properties, error);
 }
 

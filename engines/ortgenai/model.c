@@ -31,9 +31,10 @@ static hearth_status choose_device(hearth_engine_model *model, const char *wante
     provider_device own;
     TRY(providers_choose("auto", files->built_for, &own, error));
     if (!text_equals(own.name, model->device.name) || given)
-        return FAIL(error, HEARTH_UNSUPPORTED,
-                    "this model is a pipeline whose stages are set up for %s; leave the device and provider_options out",
-                    own.name);
+        return FAIL(
+            error, HEARTH_UNSUPPORTED,
+            "this model is a pipeline whose stages are set up for %s; leave the device and provider_options out",
+            own.name);
     return HEARTH_OK;
 }
 
@@ -70,9 +71,10 @@ static hearth_status find_abilities(hearth_engine_model *model, hearth_error *er
 
 static char *describe_arithmetic(const hearth_engine_model *model, const hearth_engine_options *options) {
     char *provider_options = json_dumps(json_object_get(model->options, "provider_options"), JSON_SORT_KEYS);
-    json_t *facts = json_pack("{ss ss ss ss so}", "onnxruntime", runtime.version, "kv", model->files.kv_type, "hardware",
-                              model->device.description, "provider_options", provider_options ? provider_options : "{}",
-                              "threads", json_sprintf("%u", options->threads));
+    json_t *facts =
+        json_pack("{ss ss ss ss so}", "onnxruntime", runtime.version, "kv", model->files.kv_type, "hardware",
+                  model->device.description, "provider_options", provider_options ? provider_options : "{}", "threads",
+                  json_sprintf("%u", options->threads));
     char *text = json_dumps(facts, JSON_COMPACT);
     json_decref(facts);
     free(provider_options);

@@ -135,9 +135,10 @@ hearth_status package_open(const char *path, const char *kv_type, package *files
     TRY(read_graphs(files, &graphs, error));
     fill_facts(files, &shape, &graphs);
     if (!text_equals(kv_type, "f16") && !text_equals(kv_type, files->kv_type))
-        return FAIL(error, HEARTH_UNSUPPORTED,
-                    "an ONNX model's KV type is fixed when it is built, and this one's is %s, not %s; leave kv_type out",
-                    files->kv_type, kv_type);
+        return FAIL(
+            error, HEARTH_UNSUPPORTED,
+            "an ONNX model's KV type is fixed when it is built, and this one's is %s, not %s; leave kv_type out",
+            files->kv_type, kv_type);
     return HEARTH_OK;
 }
 
@@ -149,8 +150,8 @@ void package_close(package *files) {
 
 /* Providers add options faster than any list of safe ones could follow, so this goes by what a setting looks like. */
 static bool names_a_file(const char *key, const char *value) {
-    static const char *const signs[] = {"libra", "_lib", "path", "dir", "folder", "file", "profil", "package", "dump",
-                                        "load_", "ep.context"};
+    static const char *const signs[] = {"libra",  "_lib",    "path", "dir",   "folder",    "file",
+                                        "profil", "package", "dump", "load_", "ep.context"};
     char *lower = xstrdup(key);
     for (char *at = lower; *at; at++)
         *at = (char)tolower((unsigned char)*at);

@@ -9,7 +9,7 @@ typedef struct package {
     model_folder folder;
     json_t *config;
     const json_t *model, *decoder; /* parts of the config */
-    char *built_for;         /* the device that the config names, or NULL */
+    char *built_for;               /* the device that the config names, or NULL */
     const char *kv_type;
     uint32_t vocab_size;
     bool is_pipeline, is_windowed;

@@ -24,7 +24,8 @@ static const known_provider known_providers[] = {
     {"qnn", "QNN", "npu", "install the onnxruntime-qnn wheel, on a Snapdragon"},
     {"vitisai", "VitisAI", "npu", "install AMD's Ryzen AI software and NPU driver"},
     {"ryzenai", "RyzenAI", "npu", "install AMD's Ryzen AI software and NPU driver"},
-    {"openvino", "OpenVINO", "cpu", "it needs Intel's driver and the onnxruntime-ep-openvino wheel, which takes only Intel processors"},
+    {"openvino", "OpenVINO", "cpu",
+     "it needs Intel's driver and the onnxruntime-ep-openvino wheel, which takes only Intel processors"},
 };
 
 static const provider_device cpu_device = {

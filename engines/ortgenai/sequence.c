@@ -7,7 +7,7 @@
 
 struct hearth_engine_sequence {
     hearth_engine_model *model;
-    OgaGenerator *generator; /* NULL while the sequence is empty */
+    OgaGenerator *generator; /* NULL until tokens come */
     hearth_tokens tokens;
 };
 
@@ -105,7 +105,7 @@ hearth_status sequence_truncate(hearth_engine_sequence *sequence, size_t length,
     if (length >= sequence->tokens.count)
         return HEARTH_OK;
     /* A rewind may throw, or do nothing, and then only a new generator is to be trusted. */
-    bool kept = length > 0 && sequence->model->rewinds &&
+    bool kept = sequence->model->rewinds &&
                 genai_check(genai.Generator_RewindTo(sequence->generator, length), "rewind", NULL) == HEARTH_OK &&
                 genai.Generator_TokenCount(sequence->generator) == length;
     sequence->tokens.count = kept ? length : 0;
