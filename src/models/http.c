@@ -71,6 +71,7 @@ static int on_tick(void *context, curl_off_t down_total, curl_off_t down, curl_o
     return ((const transfer *)context)->request->observer->interrupted();
 }
 
+/* NOLINTBEGIN(readability-function-size): libcurl's type checks make each option over a hundred statements. */
 static void set_connection(CURL *curl, const char *address) {
     curl_easy_setopt(curl, CURLOPT_URL, address);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "hearth/" HEARTH_VERSION);
@@ -102,6 +103,7 @@ static void set_options(transfer *running) {
         curl_easy_setopt(curl, CURLOPT_RANGE, range);
     }
 }
+/* NOLINTEND(readability-function-size) */
 
 /* libcurl drops this header when a redirect changes the host, port or scheme. */
 static hearth_status authorisation(struct curl_slist **headers, hearth_error *error) {
