@@ -34,6 +34,7 @@ foreach(layer base engine store session chat workspace models silicon node api r
     add_subdirectory(src/${layer})
   endif()
 endforeach()
+include(Library)
 
 file(GLOB parts CONFIGURE_DEPENDS engines/*/CMakeLists.txt src/*/CMakeLists.txt bench/CMakeLists.txt
      examples/CMakeLists.txt tests/CMakeLists.txt)
