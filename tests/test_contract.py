@@ -13,7 +13,7 @@ token_ids = {}
 
 
 def run_contract(hearth, name, steps, seed=1, kv_type="f16"):
-    command = [BUILD / "tests/contract", model_path(name), str(steps), str(seed), "cpu", kv_type]
+    command = [BUILD / "tests/contract_suite", model_path(name), str(steps), str(seed), "cpu", kv_type]
     done = subprocess.run(command, cwd=hearth.folder, env=hearth.env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     found = json.loads((hearth.folder / "subject.json").read_text())

@@ -1,3 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(contract ${sources})
-target_link_libraries(contract PRIVATE test_support)
+add_executable(contract_suite ${sources})
+target_link_libraries(contract_suite PRIVATE test_support)

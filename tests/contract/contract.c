@@ -23,7 +23,7 @@ static void an_append_evaluates_only_what_is_new(void **unused) {
     generate_greedy(session, 3);
     give_prompt(session, &tokens, tokens.count);
     if (abilities()->can_rewind_to_token)
-        assert_in_range(metrics->cached_tokens, whole_chunks(prefix - 1), prefix + 3);
+        assert_uint_in_range(metrics->cached_tokens, whole_chunks(prefix - 1), prefix + 3);
     assert_equals_cold(session, tested.cold);
     hearth_session_close(session);
 
@@ -90,7 +90,7 @@ static void a_cancel_leaves_a_valid_session(void **unused) {
     if (kept == 0)
         assert_fails(hearth_session_prompt(session, &prompt, &test_error), HEARTH_CANCELLED, "cancelled");
     hearth_session_tokens(session, &kept);
-    assert_in_range(kept, 1, tokens.count - 1);
+    assert_uint_in_range(kept, 1, tokens.count - 1);
 
     hearth_session_watch(session, NULL, NULL);
     assert_int_equal(give_prompt(session, &tokens, tokens.count)->cached_tokens, kept);
@@ -106,14 +106,16 @@ static void a_cancel_leaves_a_valid_session(void **unused) {
     hearth_tokens_free(&tokens);
 }
 
-static void expect_miss(hearth_model *model, const hearth_tokens *tokens, const char *part) {
+static void expect_miss(hearth_model *model, const hearth_tokens *tokens) {
+    static const char *const parts[] = {"context", "threads", "grid"};
     hearth_session *session = open_session(model);
-    assert_fails(hearth_session_restore(session, "snapshot", &test_error), HEARTH_MISMATCH, part);
     const hearth_metrics *metrics = give_prompt(session, tokens, tokens->count);
     assert_int_equal(metrics->cached_tokens, 0);
-    if (abilities()->can_restore_kv && tested.grid < tokens->count && hearth_model_profile(model)->grid < tokens->count)
-        assert_non_null(strstr(metrics->miss_reason, part));
-    session_forget(session);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        assert_fails(hearth_session_restore(session, "snapshot", &test_error), HEARTH_MISMATCH, parts[i]);
+        if (abilities()->can_restore_kv && tested.grid < tokens->count)
+            assert_non_null(strstr(metrics->miss_reason, parts[i]));
+    }
     hearth_session_close(session);
 }
 
@@ -150,9 +152,7 @@ static void a_changed_identity_misses_and_overflow_is_refused(void **unused) {
     changed.threads = 2;
     changed.grid = 24;
     hearth_model *other = open_model(tested.path, changed);
-    expect_miss(other, &tokens, "context");
-    expect_miss(other, &tokens, "threads");
-    expect_miss(other, &tokens, "grid");
+    expect_miss(other, &tokens);
     overflow_is_refused(other);
     hearth_model_close(other);
     hearth_tokens_free(&tokens);

@@ -25,7 +25,8 @@ static void became_prompt(history *run) {
 
 static void append(history *run) {
     hearth_tokens more = {0};
-    sample_tokens(tested.model, ++run->seed, 1 + random_below(&run->seed, 90), &more);
+    size_t count = 1 + random_below(&run->seed, 90);
+    sample_tokens(tested.model, ++run->seed, count, &more);
     assert_ok(hearth_session_append(run->warm, more.items, more.count, &test_error));
     hearth_tokens_free(&more);
     became_prompt(run);
