@@ -3,7 +3,7 @@
 #include "session/private.h"
 
 /* Of a model that cannot rewind: besides each change of meaning, this many last marks get a checkpoint. */
-enum { CHECKPOINTED_MARKS = 4, SHORTEST_TIMED_PREFILL = 128 };
+enum { CHECKPOINTED_MARKS = 4, SHORTEST_TIMED_PREFILL = 128, EFFICIENT_CHUNK = 64 };
 
 size_t held_prefix(const hearth_session *session, const hearth_token *tokens, size_t limit) {
     return on_grid(session->model, tokens_shared(session->held.items, tokens, MIN(limit, session->exact)));
@@ -68,18 +68,26 @@ static size_t next_checkpoint(const hearth_session *session, size_t at, size_t l
     return next;
 }
 
+/* Some engines notice a cancel only between chunks, so where the size is free, a chunk lasts about 1.5 s. */
+static size_t longest_chunk(const hearth_session *session) {
+    const measured *found = &session->model->measured;
+    size_t timely = (size_t)MIN(1.5 * session_prefill_speed(session), found->chunk);
+    return MIN(found->chunk, MAX(found->grid, MAX(timely - timely % EFFICIENT_CHUNK, EFFICIENT_CHUNK)));
+}
+
 static hearth_status evaluate_chunks(hearth_session *session, size_t end, size_t last_reusable, bool for_logits,
                                      hearth_error *error) {
     const hearth_model *model = session->model;
     hearth_metrics *metrics = &session->metrics;
     bool checkpoints = model->store && !model->measured.rewinds && !session->no_cache;
+    size_t longest = longest_chunk(session);
     for (size_t at = session->held.count; at < end; at = session->held.count) {
         if (session->progress &&
             !session->progress(metrics->cached_tokens, metrics->evaluated_tokens, end, session->progress_context))
             return FAIL(error, HEARTH_CANCELLED, "cancelled");
         bool to_checkpoint = checkpoints && at < last_reusable;
         size_t stop = to_checkpoint ? next_checkpoint(session, at, last_reusable) : end;
-        size_t count = MIN(stop - at, model->measured.chunk);
+        size_t count = MIN(stop - at, longest);
         if (count > model->measured.grid)
             count = on_grid(model, count);
         if (!model->info.appends)

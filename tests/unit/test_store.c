@@ -11,7 +11,7 @@ static hearth_model *model;
 static hearth_session *session, *cold;
 static hearth_tokens prompts[4];
 
-static void stop(void) {
+static void close_all(void) {
     hearth_session_close(cold);
     hearth_session_close(session);
     hearth_model_close(model);
@@ -20,7 +20,7 @@ static void stop(void) {
 
 static void restart(const char *path, hearth_model_options options) {
     if (model)
-        stop();
+        close_all();
     model = open_model(path, options);
     session = open_session(model);
     cold = open_session(model);
@@ -38,7 +38,7 @@ static void start_empty(const char *path, hearth_model_options options) {
 
 static int finish(void **unused) {
     (void)unused;
-    stop();
+    close_all();
     for (size_t i = 0; i < COUNT_OF(prompts); i++)
         hearth_tokens_free(&prompts[i]);
     return 0;
@@ -166,7 +166,7 @@ static void a_cache_that_is_removed_or_unwritable_only_costs_time(void **unused)
     session_forget(session);
     assert_int_equal(give_prompt(session, &prompts[2], 130)->restored_tokens, 128);
 
-    stop();
+    close_all();
     clear_stored_state();
     char *path = home_path(HOME_CACHE, "state");
     assert_ok(file_replace(path, "", 0, FILE_PRIVATE, &test_error));
@@ -210,7 +210,7 @@ static void resumes_from_a_checkpoint(const char *path) {
         assert_equals_cold(session, cold);
         restart(path, (hearth_model_options){0});
     }
-    stop();
+    close_all();
 }
 
 static void a_changed_last_message_costs_only_the_tail(void **unused) {
