@@ -118,7 +118,6 @@ def test_ctrl_c_in_prefill_loses_nothing(hearth):
     faults.wait_until_held()
     process.send_signal(signal.SIGINT)
     stdout, stderr = process.communicate()
-    faults.release()
     assert (process.returncode, stdout) == (130, "")
     assert "interrupted" in stderr
     assert hearth.json(TAX, *on_tiny())["text"] == cold["text"]

@@ -93,7 +93,6 @@ def test_on_a_terminal_ctrl_c_ends_only_the_answer(hearth):
         assert turns_of(hearth, 1)[1] == {"number": 2, "question": "pasted\nlines", "answer": None, "complete": False}
         terminal.process.send_signal(signal.SIGINT)
         terminal.until("interrupted")
-        faults.release()
         terminal.type("/retry\n")
         terminal.until("evaluated")
         terminal.type("\x04")

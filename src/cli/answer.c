@@ -82,17 +82,16 @@ static void on_text(watcher *watch, const json_t *text) {
     watch->written += size;
     if (watch->received)
         buffer_append(watch->received, data, size);
-    if (watch->display == ANSWER_STREAMED) {
-        set_activity(watch, NULL);
+    bool counted = watch->display == ANSWER_COUNTED;
+    set_activity(watch, counted ? xformat("Writing: %s", size_text(watch->written).text) : NULL);
+    if (watch->display == ANSWER_STREAMED)
         terminal_show(STREAM_OUTPUT, STYLE_PLAIN, data, size);
-    } else {
-        set_activity(watch, xformat("Writing: %s", size_text(watch->written).text));
-    }
+    else if (watch->display == ANSWER_ASIDE)
+        terminal_show(STREAM_ERRORS, STYLE_DIM, data, size);
 }
 
 static void end_answer_line(const watcher *watch) {
-    if (watch->display == ANSWER_STREAMED)
-        terminal_end_line(STREAM_OUTPUT);
+    terminal_end_line(watch->display == ANSWER_STREAMED ? STREAM_OUTPUT : STREAM_ERRORS);
 }
 
 static void take_event(watcher *watch, const json_t *event) {

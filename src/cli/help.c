@@ -3,6 +3,8 @@
 #include "cli/options.h"
 #include "cli/table.h"
 
+enum { TERM_WIDTH = 24 };
+
 char *help_synopsis(const cli_command *command) {
     bool has_usage = command->usage && *command->usage;
     return xformat("%s%s%s", command->name, has_usage ? " " : "", has_usage ? command->usage : "");
@@ -15,7 +17,10 @@ char *help_option_term(const cli_option *option) {
 }
 
 static void print_entry(char *term, const char *meaning) {
-    cli_print("  %-32s %s\n", term, meaning);
+    if (strlen(term) > TERM_WIDTH)
+        cli_print("  %s\n  %*s  %s\n", term, TERM_WIDTH, "", meaning);
+    else
+        cli_print("  %-*s  %s\n", TERM_WIDTH, term, meaning);
     free(term);
 }
 

@@ -81,6 +81,8 @@ void terminal_show(int stream, style look, const char *text, size_t size) {
     buffer_puts(&out, coloured ? "\033[0m" : "");
     buffer_puts(&out, ends_line ? "\n" : "");
     terminal_pass(stream, out.data, out.size);
+    if (size)
+        screen.mid_line[stream] = !ends_line;
     buffer_free(&out);
 }
 

@@ -72,13 +72,12 @@ static hearth_status plan_with_model(json_t *request, json_t **result, edit_chan
     hearth_status status = constrain(request, &manifest, error);
     proposal.shown = json_object_get(manifest, "segments");
     for (int attempt = 1; status == HEARTH_OK; attempt++) {
-        status = answer_get(request, ANSWER_COUNTED, NULL, result, error);
+        status = answer_get(request, ANSWER_ASIDE, NULL, result, error);
         if (status != HEARTH_OK)
             break;
         status = plan_from_answer(json_text_at(request, "root", ""), &proposal, *result, changes, error);
         if (status != HEARTH_INVALID && status != HEARTH_NOT_FOUND)
             break;
-        terminal_print(STREAM_ERRORS, STYLE_DIM, "%s\n", proposal.answer);
         if (attempt == ATTEMPTS) {
             error_prefix(error, "the model's proposal cannot be applied");
             break;

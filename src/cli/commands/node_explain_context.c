@@ -9,26 +9,31 @@
 enum { BAR_WIDTH = 60 };
 
 static void print_bar(const json_t *manifest) {
-    static const struct {
-        const char *key, *label;
+    int64_t hot = json_integer_at(manifest, "hot_tokens", 0);
+    int64_t fresh = json_integer_at(manifest, "evaluate_tokens", 0);
+    /* What is hot may be on disk as well, and is shown once. */
+    int64_t stored = MAX(json_integer_at(manifest, "prompt_tokens", 0) - hot - fresh, 0);
+    const struct {
+        int64_t tokens;
+        const char *label;
         char mark;
         style look;
-    } shares[] = {{"hot_tokens", "hot", '#', STYLE_GREEN},
-                  {"stored_tokens", "on disk", '=', STYLE_CYAN},
-                  {"evaluate_tokens", "to evaluate", '+', STYLE_YELLOW}};
+    } shares[] = {{hot, "hot", '#', STYLE_GREEN},
+                  {stored, "on disk", '=', STYLE_CYAN},
+                  {fresh, "to evaluate", '+', STYLE_YELLOW}};
     int64_t context = MAX(json_integer_at(manifest, "context", 0), 1);
     int64_t tokens = 0;
     int64_t drawn = 0;
     cli_print("[");
     for (size_t i = 0; i < COUNT_OF(shares); i++) {
-        tokens += json_integer_at(manifest, shares[i].key, 0);
+        tokens += shares[i].tokens;
         for (; drawn < BAR_WIDTH && drawn * context < tokens * BAR_WIDTH; drawn++)
             terminal_show(STREAM_OUTPUT, shares[i].look, &shares[i].mark, 1);
     }
     cli_print("%*s]\n", (int)(BAR_WIDTH - drawn), "");
     for (size_t i = 0; i < COUNT_OF(shares); i++)
         terminal_print(STREAM_OUTPUT, shares[i].look, "%s%c %" PRId64 " %s", i ? "   " : " ", shares[i].mark,
-                       json_integer_at(manifest, shares[i].key, 0), shares[i].label);
+                       shares[i].tokens, shares[i].label);
     const json_t *estimate = json_object_get(manifest, "estimated_ms");
     if (json_is_number(estimate))
         cli_print(", about %s\n\n", duration_text(json_number_value(estimate)).text);
