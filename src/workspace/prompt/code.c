@@ -2,7 +2,7 @@
 #include "workspace/prompt/plan.h"
 #include "workspace/search/excerpts.h"
 
-enum { LEAST_TOKENS = 24, MOST_POINTERS = 2, MOST_MISFITS = 3 };
+enum { LEAST_TOKENS = 24, MOST_POINTERS = 2, MOST_MISFITS = 3, MOST_RUNNERS_UP = 16 };
 
 static bool covers(const json_t *segment, const char *name, size_t line) {
     return text_equals(segment_path(segment), name) && segment_count(segment, "first_line") <= line &&
@@ -68,9 +68,39 @@ static void add_introduction(plan *p, size_t budget, json_t *segments) {
     }
 }
 
+static bool has_path(const json_t *segments, const char *name) {
+    for (size_t i = 0; i < json_array_size(segments); i++)
+        if (text_equals(segment_path(json_array_get(segments, i)), name))
+            return true;
+    return false;
+}
+
+/* Names cost a few tokens each, and let the model say where else to look. */
+static void add_runners_up(const plan *p, const ranking *ranked, size_t budget, json_t *segments) {
+    buffer text = {0};
+    for (size_t i = 0; i < MIN(ranked->count, MOST_RUNNERS_UP); i++) {
+        const char *name = ranked->items[i].file->name;
+        if (!rank_has_evidence(&ranked->items[i]) || has_path(segments, name) || has_path(p->shown, name))
+            continue;
+        size_t before = text.size;
+        buffer_format(&text, "%s %s", before ? "," : "Related files, not shown:", name);
+        if (count_tokens(p->model, text.data, text.size) + 2 > budget) {
+            buffer_resize(&text, before);
+            break;
+        }
+    }
+    if (text.size) {
+        buffer_puts(&text, "\n\n");
+        json_array_append_new(segments, segment_make(p->model, "related", &text, "the next best files, by name"));
+    }
+    buffer_free(&text);
+}
+
 void code_add(plan *p, const search_query *query, const ranking *ranked, size_t budget, json_t *segments) {
     excerpts all;
     excerpts_find(p->index, query, ranked, &all);
+    size_t for_names = budget / 8;
+    budget -= for_names;
     size_t pointers = 0;
     size_t misfits = 0;
     for (size_t i = 0; i < all.found.count && budget >= LEAST_TOKENS && misfits < MOST_MISFITS; i++) {
@@ -90,6 +120,7 @@ void code_add(plan *p, const search_query *query, const ranking *ranked, size_t 
             json_array_append(segments, segment);
             /* If the best is held already, the rest is worth less time. */
             budget /= is_held && i == 0 ? 3 : 1;
+            for_names = is_held && i == 0 ? 0 : for_names;
         } else {
             misfits++;
         }
@@ -97,5 +128,6 @@ void code_add(plan *p, const search_query *query, const ranking *ranked, size_t 
     }
     if (all.found.count == 0 && query->count > 0)
         add_introduction(p, budget, segments);
+    add_runners_up(p, ranked, for_names, segments);
     excerpts_free(&all);
 }

@@ -159,7 +159,7 @@ static void add_found(plan *p, json_t *log, size_t room, json_t *segments) {
 }
 
 static bool drop_optional(json_t *segments) {
-    static const char *const kinds[] = {"code", "diff"};
+    static const char *const kinds[] = {"related", "code", "diff"};
     for (size_t k = 0; k < COUNT_OF(kinds); k++)
         for (size_t i = 0; i < json_array_size(segments); i++)
             if (segment_is(json_array_get(segments, i), kinds[k]))

@@ -13,7 +13,7 @@ size_t count_tokens(hearth_model *model, const char *text, size_t size) {
 static const char *meaning_of(const char *kind) {
     static const char *const meanings[][2] = {
         {"system", "instructions"}, {"instructions", "instructions"}, {"map", "pinned"}, {"pin", "pinned"},
-        {"code", "diff"},           {"diff", "diff"},                 {"change", "diff"}, {"log", "log"},
+        {"code", "diff"},           {"diff", "diff"},                 {"change", "diff"}, {"log", "log"}, {"related", "diff"},
     };
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         if (text_equals(kind, meanings[i][0]))

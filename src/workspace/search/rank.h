@@ -17,7 +17,7 @@ typedef struct ranking {
 } ranking;
 
 void rank_files(const workspace_index *index, const search_query *query, ranking *out);
-/* Whether anything but the file's size, role and past speaks for it. */
+/* Whether anything but the file's role and past speaks for it. */
 bool rank_has_evidence(const ranked_file *ranked);
 /* Such as "defines parse_header; has the words parse, header". */
 NEVER_NULL char *rank_reason(const ranked_file *ranked, const search_query *query);

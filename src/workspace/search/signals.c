@@ -120,7 +120,6 @@ static void gather_history(const workspace_index *index, const search_query *que
                 continue;
             float *of = signals[file->number].of;
             of[SIGNAL_COMMITS] += share * like;
-            of[SIGNAL_ACTIVITY] += share / (1 + (double)c / 400);
             of[SIGNAL_RECENCY] += share / (1 + (double)c / 2);
         }
     }
@@ -128,9 +127,7 @@ static void gather_history(const workspace_index *index, const search_query *que
 
 static void gather_own(const index_entry *file, float *of) {
     of[SIGNAL_COMMITS] = log1pf(8 * of[SIGNAL_COMMITS]);
-    of[SIGNAL_ACTIVITY] = log1pf(4 * of[SIGNAL_ACTIVITY]);
     of[SIGNAL_RECENCY] = log1pf(8 * of[SIGNAL_RECENCY]);
-    of[SIGNAL_SIZE] = log1pf((float)file->terms.words);
     of[SIGNAL_MODIFIED] = file->git == GIT_MODIFIED ? 1 : file->git == GIT_UNTRACKED ? 0.5F : 0;
     of[SIGNAL_TEST] = file->role == ROLE_TEST;
     of[SIGNAL_DOCUMENT] = file->role == ROLE_DOCUMENT;

@@ -16,9 +16,7 @@ typedef enum signal_kind {
     SIGNAL_MENTIONED,
     SIGNAL_MODIFIED,
     SIGNAL_COMMITS,        /* commits with a subject like the query changed it */
-    SIGNAL_ACTIVITY,       /* how often it changes */
-    SIGNAL_RECENCY,        /* and how lately */
-    SIGNAL_SIZE,
+    SIGNAL_RECENCY,        /* how often and how lately commits changed it */
     SIGNAL_TEST,
     SIGNAL_DOCUMENT,
     SIGNAL_OTHER,
