@@ -67,7 +67,9 @@ unsafe extern "C" fn glue_template_new(
     write: Write,
     context: *mut c_void,
 ) -> Option<Box<Template>> {
-    let source = unsafe { CStr::from_ptr(source) }.to_string_lossy().into_owned();
+    let source = unsafe { CStr::from_ptr(source) }
+        .to_string_lossy()
+        .into_owned();
     match within(*limits, move || environment(source, date)) {
         Ok(Ok(env)) => {
             let was_stopped = AtomicBool::new(false);

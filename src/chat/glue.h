@@ -15,7 +15,8 @@ typedef struct glue_limits {
     uint64_t milliseconds;
 } glue_limits;
 
-glue_template *glue_template_new(const char *source, glue_date_fn date, const glue_limits *limits, glue_write_fn write, void *context);
+glue_template *glue_template_new(const char *source, glue_date_fn date, const glue_limits *limits, glue_write_fn write,
+                                 void *context);
 /* A template that once passes a limit other than fuel never runs again. */
 glue_outcome glue_template_render(const glue_template *compiled, const json_t *variables, const glue_limits *limits,
                                   glue_write_fn write, void *context);

@@ -86,36 +86,47 @@ static bool is_required(const json_t *schema, const char *key) {
     return false;
 }
 
-/* Required parameters come in the schema's order, and the others anywhere among them. */
+static void put_parameter(buffer *out, const json_t *function, const char *rule, const char *key, json_t *schema) {
+    buffer_format(out, "%s:", rule);
+    put_string(out, "<parameter=", key, ">\n");
+    if (parameter_is_bare(schema))
+        put_bare_value(out, schema, rule);
+    else
+        put_json_value(out, function, schema);
+    buffer_putc(out, '\n');
+}
+
+/* Parameters come in any order, once each. A rule's 64 bits note which came: required ones from the low end, others
+ * from the high end. Should the bits run out, a required one must come first and another may repeat. */
 static void put_xml_arguments(buffer *out, const json_t *function, json_t *schema, size_t index) {
     json_t *properties = json_object_get(schema, "properties"), *property;
-    buffer optional = {0}, sequence = {0};
+    buffer first = {0}, choices = {0};
     if (!properties)
-        buffer_puts(&optional, " /<parameter=[A-Za-z0-9_.-]{1,64}>\\n/ bare \"\\n\" |");
+        buffer_format(&choices, " | /<parameter=[A-Za-z0-9_.-]{1,64}>\\n/ bare \"\\n\" rest%zu::_\n", index);
     const char *key;
-    size_t number = 0;
+    unsigned number = 0, low = 0, high = 64;
     json_object_foreach (properties, key, property) {
-        char *rule = xformat("parameter%zu_%zu", index, number++);
-        buffer_format(out, "%s:", rule);
-        put_string(out, "<parameter=", key, ">\n");
-        if (parameter_is_bare(property))
-            put_bare_value(out, property, rule);
-        else
-            put_json_value(out, function, property);
-        buffer_putc(out, '\n');
-        if (is_required(schema, key))
-            buffer_format(&sequence, " %s \"\\n\" optional%zu", rule, index);
-        else
-            buffer_format(&optional, " %s \"\\n\" |", rule);
+        char *rule = xformat("parameter%zu_%u", index, number++);
+        put_parameter(out, function, rule, key, property);
+        if (low < high) {
+            unsigned bit = is_required(schema, key) ? low++ : --high;
+            buffer_format(&choices, " | %s \"\\n\" rest%zu::set_bit(%u) %%if bit_clear(%u)\n", rule, index, bit, bit);
+        } else if (is_required(schema, key)) {
+            buffer_format(&first, " %s \"\\n\"", rule);
+        } else {
+            buffer_format(&choices, " | %s \"\\n\" rest%zu::_\n", rule, index);
+        }
         free(rule);
     }
-    if (optional.size)
-        buffer_format(out, "optional%zu: (%.*s)*\n", index, (int)optional.size - 1, optional.data);
+    buffer_format(out, "arguments%zu:%s rest%zu::0x0\n", index, buffer_text(&first), index);
+    buffer_format(out, "rest%zu::_ : \"</function>\"", index);
+    if (low)
+        buffer_format(out, " %%if is_ones([0:%u])", low);
     else
-        buffer_format(out, "optional%zu: \"\"\n", index);
-    buffer_format(out, "arguments%zu: optional%zu%s \"</function>\"\n", index, index, buffer_text(&sequence));
-    buffer_free(&optional);
-    buffer_free(&sequence);
+        buffer_puts(out, " %if ge(_, 0)");
+    buffer_format(out, "\n%s", buffer_text(&choices));
+    buffer_free(&first);
+    buffer_free(&choices);
     json_decref(schema);
 }
 

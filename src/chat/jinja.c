@@ -63,7 +63,7 @@ hearth_status jinja_compile(const char *source, glue_template **compiled, hearth
     buffer plain = {0}, reason = {0};
     replace_generation_tags(source, &plain);
     glue_limits limits = limits_for(size);
-*compiled = glue_template_new(buffer_text(&plain), fixed_date, &limits, collect, &reason);
+    *compiled = glue_template_new(buffer_text(&plain), fixed_date, &limits, collect, &reason);
     hearth_status status = HEARTH_OK;
     if (!*compiled)
         status = FAIL(error, HEARTH_BAD_MODEL, "the model's chat template is malformed: %s", buffer_text(&reason));

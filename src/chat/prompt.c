@@ -161,7 +161,8 @@ static void set_ranges(chat_prompt *prompt, const size_t *places) {
         hearth_meaning between = before ? MAX(before->meaning, part->meaning) : HEARTH_MEANING_INSTRUCTIONS;
         bool same_message = before && before->message == part->message;
         mark_until(prompt, part->token_start, between, same_message);
-        mark_until(prompt, part->token_end, part->meaning, same_message || !before || before->token_end < part->token_start);
+        mark_until(prompt, part->token_end, part->meaning,
+                   same_message || !before || before->token_end < part->token_start);
         before = part;
     }
 }

@@ -1,4 +1,5 @@
-/* Lets Python call src/chat: one JSON command a line in, one answer a line out. The argument is a model, if any. */
+/* Lets Python call src/chat: one JSON command a line in, one answer a line out.
+ * chat_driver [MODEL [CONTEXT [THREADS]]] */
 #include "base/clock.h"
 #include "base/text.h"
 #include "chat/constraint.h"
@@ -149,7 +150,7 @@ static void run_command(json_t *command) {
 
 int main(int count, char **arguments) {
     hearth_model_options options = HEARTH_MODEL_OPTIONS_INIT;
-    options.threads = 1;
+    options.threads = count > 3 ? (uint32_t)strtoul(arguments[3], NULL, 10) : 1;
     options.grid = 16;
     options.context = count > 2 ? (uint32_t)strtoul(arguments[2], NULL, 10) : 0;
     hearth_error error;

@@ -4,7 +4,6 @@ import contextlib
 import functools
 
 import pytest
-
 from support.chat import Driver, model_with, template_of
 from support.models import model_path
 

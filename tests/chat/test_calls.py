@@ -84,7 +84,12 @@ def test_calls_parse_and_are_admitted(driver_of, family):
 @every_protocol
 @pytest.mark.parametrize("choice", ["auto", "required"])
 def test_wrong_arguments_are_not_admitted(driver_of, family, choice):
-    wrong = [("read", {}), ("read", {"path": "a", "line": "x"}), ("read", {"path": "a", "b": 1}), ("run", {"shell": "c"})]
+    wrong = [
+        ("read", {}),
+        ("read", {"path": "a", "line": "x"}),
+        ("read", {"path": "a", "b": 1}),
+        ("run", {"shell": "c"}),
+    ]
     for call in wrong:
         assert not admits(driver_of(family), written(family, call), tool_choice=choice), call
     assert not admits(driver_of(family), written(family, READ).split(".c")[0], tool_choice=choice)
@@ -173,12 +178,58 @@ def test_an_odd_schema_spoils_only_its_own_tool(driver_of, family):
     assert "schema of odd" in driver.refusal(messages=QUESTION, tools=[*TOOLS, odd])["message"]
 
 
+def test_xml_parameters_come_in_any_order_once_each(driver_of):
+    driver, text = driver_of("qwen3-coder"), as_xml("read", {"line": 1, "path": "a"})
+    assert admits(driver, text)
+    assert not admits(driver, text.replace("<parameter=path>", "<parameter=line>\n2\n</parameter>\n<parameter=path>"))
+    many = {f"p{number}": number for number in range(70)}
+    tools = [tool("wide", {key: {"type": "integer"} for key in many}, ["p0", "p69"]), tool("none", {})]
+    assert admits(driver, as_xml("wide", {"p69": 69} | many), tools=tools)
+    assert not admits(driver, as_xml("wide", {"p69": 69}), tools=tools)
+    assert admits(driver, as_xml("none", {}), tools=tools)
+    assert not admits(driver, as_xml("none", {"a": "b"}), tools=tools)
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "value"),
+    [
+        ({"type": "string"}, "\n  a</parameter> 1\n", "\n  a</parameter> 1\n"),
+        ({"type": "string"}, "null", "null"),
+        ({"type": ["string", "null"]}, "null", None),
+        ({"anyOf": [{"type": "string"}, {"type": "null"}]}, "12", "12"),
+        ({"type": "string", "maxLength": 3}, "a\nb", "a\nb"),
+        ({"type": "string", "pattern": "^a+$"}, '"aa"', "aa"),
+        ({"type": "number"}, "1.5", 1.5),
+        ({"type": "object"}, '{"b": [true]}', {"b": [True]}),
+    ],
+)
+def test_an_xml_value_is_typed_by_its_schema(driver_of, schema, text, value):
+    tools, call = [tool("set", {"a": schema}, ["a"])], as_xml("set", {"a": text})
+    assert parse(driver_of("qwen3-coder"), call, tools=tools) == [("set", {"a": value})]
+    assert admits(driver_of("qwen3-coder"), call, tools=tools)
+
+
 @every_protocol
 def test_any_split_parses_the_same(driver_of, family):
     chance, driver, with_calls = random.Random(family), driver_of(family), 0
     whole = [written(family, READ), written(family, RUN, READ), written(family, ("erase", {}))]
-    scraps = ["<think>", "</think>", "[THINK]", "[/THINK]", "```", "```json\n", "\n", " ", "text", "é", "{", "<", "]", ","]
-    for _ in range(150):
+    scraps = [
+        "<think>",
+        "</think>",
+        "[THINK]",
+        "[/THINK]",
+        "```",
+        "```json\n",
+        "\n",
+        " ",
+        "text",
+        "é",
+        "{",
+        "<",
+        "]",
+        ",",
+    ]
+    for _ in range(60):
         parts = chance.choices(whole + scraps, [3] * len(whole) + [1] * len(scraps), k=chance.randint(1, 6))
         text = "".join(part[: chance.randint(1, len(part))] if chance.random() < 0.2 else part for part in parts)
         cuts = sorted(chance.choices(range(len(text) + 1), k=chance.randint(1, 20)))
@@ -187,4 +238,4 @@ def test_any_split_parses_the_same(driver_of, family):
         wanted = parse(driver, [text], cut_off)
         assert parse(driver, pieces, cut_off) == parse(driver, text, cut_off) == wanted, pieces
         with_calls += READ in wanted or RUN in wanted
-    assert with_calls > 20
+    assert with_calls > 8

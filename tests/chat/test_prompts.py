@@ -72,7 +72,9 @@ def test_any_order_of_turns_is_rendered_whole(driver_of, family):
     messages = [says("developer", "Rule a."), says("system", "Rule b."), says("user", "Ask a."), says("user", "Ask b.")]
     messages += [calls, result("Found a."), result("Found b.", 1), says("system", "Rule c."), says("user", "Ask c.")]
     text = driver_of(family).prompt(messages, tools=TOOLS)["text"]
-    assert in_order(text, "Rule a.", "Rule b.", "Ask a.", "Ask b.", "one.c", "Found a.", "Found b.", "Rule c.", "Ask c.")
+    assert in_order(
+        text, "Rule a.", "Rule b.", "Ask a.", "Ask b.", "one.c", "Found a.", "Found b.", "Rule c.", "Ask c."
+    )
     assert "Runs read." in text
 
 
@@ -126,7 +128,9 @@ def test_meanings_become_marks(driver_of, family):
     parts = [{"text": f"{name} " * 9 + "\n", "meaning": name} for name in ("pinned", "diff", "log", "turn")]
     prompt = driver_of(family).prompt([says("system", " Rule. /think\n"), says("user", parts)], tools=TOOLS)
     assert {meaning for _, meaning in prompt["marks"][:-4]} == {INSTRUCTIONS}
-    assert prompt["marks"][-4:] == [[end, m] for (_, end), m in zip(prompt["parts"][1:], [PINNED, DIFF, LOG, TURN], strict=True)]
+    assert prompt["marks"][-4:] == [
+        [end, m] for (_, end), m in zip(prompt["parts"][1:], [PINNED, DIFF, LOG, TURN], strict=True)
+    ]
     assert all(end - start >= 9 for start, end in prompt["parts"][1:])
 
 

@@ -11,7 +11,9 @@ QUESTION = [says("user", "What is the capital of France?")]
 SHORT = {"type": "string", "minLength": 1, "maxLength": 8}
 BOUNDED_TOOLS = [
     tool("weather", {"city": SHORT, "unit": {"enum": ["celsius", "fahrenheit"]}}, ["city", "unit"]),
-    tool("add", {"terms": {"type": "array", "items": {"$ref": "#/$defs/term"}, "minItems": 2, "maxItems": 3}}, ["terms"]),
+    tool(
+        "add", {"terms": {"type": "array", "items": {"$ref": "#/$defs/term"}, "minItems": 2, "maxItems": 3}}, ["terms"]
+    ),
     tool("open", {"file": {"type": "string", "pattern": "^[a-z]{1,6}\\.c$"}, "edit": {"type": "boolean"}}, ["file"]),
 ]
 BOUNDED_TOOLS[1]["function"]["parameters"]["$defs"] = {"term": {"type": "integer", "minimum": -9, "maximum": 99}}

@@ -10,7 +10,25 @@ import jinja2.sandbox
 import pytest
 from support.chat import BOS, EOS, FAMILIES, TOOLS, Driver, calling, result, says, template_of, tool
 
-SCRAPS = ["word", " ", "\n", "\n\n", "\r\n", "\t", "é", "日本語", "🙂", '"', "'", "\\", "<a>", "[1]", "&", "{{ x }}", "𓀼𓂁"]
+SCRAPS = [
+    "word",
+    " ",
+    "\n",
+    "\n\n",
+    "\r\n",
+    "\t",
+    "é",
+    "日本語",
+    "🙂",
+    '"',
+    "'",
+    "\\",
+    "<a>",
+    "[1]",
+    "&",
+    "{{ x }}",
+    "𓀼𓂁",
+]
 ODD_TOOL = tool(
     "zoom",
     {"by": {"type": ["number", "null"], "default": None, "maximum": 2.5}, "on": {"type": "boolean", "default": True}},
@@ -55,7 +73,13 @@ def any_conversation(chance, system, calls):
 
 
 def variables_of(messages, tools, opens_turn=True):
-    return {"messages": messages, "tools": tools, "add_generation_prompt": opens_turn, "bos_token": BOS, "eos_token": EOS}
+    return {
+        "messages": messages,
+        "tools": tools,
+        "add_generation_prompt": opens_turn,
+        "bos_token": BOS,
+        "eos_token": EOS,
+    }
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -93,7 +117,7 @@ def test_a_prompt_is_what_jinja2_writes(driver_of, family):
     ],
 )
 def test_python_habits(open_driver, source):
-    variables = {"v": {"z": [1, 2.0, "it's", {}], "a": [], "é": "\x01\"<"}}
+    variables = {"v": {"z": [1, 2.0, "it's", {}], "a": [], "é": '\x01"<'}}
     assert open_driver().call("render", template=source, variables=variables)["text"] == expected(source, variables)
 
 

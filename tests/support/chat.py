@@ -10,7 +10,6 @@ import tarfile
 
 import gguf
 from harness.random_model import SHAPES, write_model
-
 from support.build import BUILD, ROOT
 from support.models import GENERATOR, cached, tokenizer_path
 
@@ -151,6 +150,8 @@ def result(content, number=0):
 
 
 TOOLS = [
-    tool("read", {"path": {"type": "string", "description": "A <file> & 'more'"}, "line": {"type": "integer"}}, ["path"]),
+    tool(
+        "read", {"path": {"type": "string", "description": "A <file> & 'more'"}, "line": {"type": "integer"}}, ["path"]
+    ),
     tool("run", {"words": {"type": "array", "items": {"type": "string"}}, "shell": {"enum": ["sh", "zsh"]}}),
 ]
