@@ -1,4 +1,4 @@
-# make, make run [Q="..."], make test [TESTS=...] [SANITIZE=1], make lint, make bench [BENCH=...]
+# make, make run [Q="..."], make test [TESTS=...] [SANITIZE=1], make lint, make bench [BENCH=NAME] [ARGS="..."]
 BUILD := build$(if $(SANITIZE),-sanitize)
 ENV := tools/env
 
@@ -17,7 +17,7 @@ lint: all
 	@tools/lint
 
 bench: all
-	@$(ENV) python bench/run.py $(BENCH)
+	@$(ENV) python bench/$(or $(BENCH),depth).py $(ARGS)
 
 clean:
 	rm -rf build build-sanitize

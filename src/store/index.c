@@ -17,7 +17,7 @@ static const char *const migrations[] = {
 };
 
 hearth_status index_open(span_index *index, hearth_error *error) {
-    *index = (span_index){0};
+    index_close(index);
     TRY(home_folder(HOME_CACHE, SPAN_FOLDER, &index->folder, error));
     char *path = home_path(HOME_CACHE, "state/index.db");
     hearth_status status = database_open(path, &(database_schema){migrations, true}, &index->database, error);
@@ -30,6 +30,13 @@ hearth_status index_open(span_index *index, hearth_error *error) {
     else
         index_close(index);
     return status;
+}
+
+bool index_is_open(const span_index *index) {
+    int moved = 0;
+    if (index->database)
+        sqlite3_file_control(index->database, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return index->database && !moved;
 }
 
 void index_close(span_index *index) {

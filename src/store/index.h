@@ -24,7 +24,10 @@ typedef struct span_index {
     char *folder;
 } span_index;
 
+/* Closes it first; start it zeroed. */
 hearth_status index_open(span_index *index, hearth_error *error);
+/* False also when the file was removed under it, as by a user who clears the cache. */
+bool index_is_open(const span_index *index);
 void index_close(span_index *index);
 
 char *span_path(digest key, size_t from);

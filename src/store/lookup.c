@@ -121,7 +121,7 @@ uint64_t index_bytes(span_index *index) {
 }
 
 int64_t store_disk_bytes(void) {
-    span_index index;
+    span_index index = {0};
     int64_t bytes = index_open(&index, NULL) == HEARTH_OK ? (int64_t)index_bytes(&index) : -1;
     index_close(&index);
     return bytes;

@@ -8,7 +8,7 @@ enum { SHORT_FRONT = 256, READ_AHEAD = 3 };
 /* Takes `reading`. The index is opened on first use, and again after a failure. */
 static bool lock_reader(store *cache) {
     uv_mutex_lock(&cache->reading);
-    return cache->reader.database || (cache->options.disk_bytes && index_open(&cache->reader, NULL) == HEARTH_OK);
+    return index_is_open(&cache->reader) || (cache->options.disk_bytes && index_open(&cache->reader, NULL) == HEARTH_OK);
 }
 
 static void cut_chain(store *cache, store_chain *chain, size_t position) {
@@ -112,8 +112,6 @@ static hearth_status load_link(store *cache, fetch *job, store_load_fn load, voi
     if (status == HEARTH_CORRUPT) {
         if (lock_reader(cache))
             index_remove(&cache->reader, link->id, NULL);
-        /* In case the index itself was replaced. */
-        index_close(&cache->reader);
         uv_mutex_unlock(&cache->reading);
     }
     return status;

@@ -5,6 +5,8 @@
 enum { FORMAT_VERSION = 1, ALIGNMENT = 8 };
 static const char magic[8] = {'H', 'E', 'A', 'R', 'T', 'H', 'K', 'V'};
 
+static const char zeros[ALIGNMENT];
+
 typedef struct header {
     char magic[8];
     uint64_t version;
@@ -30,7 +32,6 @@ uint64_t state_file_size(const state_file *file) {
 }
 
 hearth_status state_file_write(const char *path, const state_file *file, bool durable, hearth_error *error) {
-    static const char zeros[ALIGNMENT];
     header head = {.version = FORMAT_VERSION, .key = file->key};
     memcpy(head.magic, magic, sizeof magic);
     file_part written[1 + 2 * STATE_FILE_MAX_PARTS] = {{&head, sizeof head}};
@@ -50,14 +51,18 @@ static hearth_status verify(const char *path, state_file *file, hearth_error *er
     if (head->version != FORMAT_VERSION)
         return FAIL(error, HEARTH_MISMATCH, "%s was written by another release of Hearth", path);
     size_t at = sizeof *head;
+    bool padded = true;
     for (size_t i = 0; i < STATE_FILE_MAX_PARTS; i++) {
-        if (at > file->mapped_size || head->sizes[i] > file->mapped_size - at)
+        size_t size = (size_t)head->sizes[i];
+        if (size > file->mapped_size - at || padding(size) > file->mapped_size - at - size)
             return FAIL(error, HEARTH_CORRUPT, "%s is cut off", path);
-        file->parts[i] = (file_part){(const char *)file->mapped + at, (size_t)head->sizes[i]};
-        at += file->parts[i].size + padding(head->sizes[i]);
+        const char *part = (const char *)file->mapped + at;
+        file->parts[i] = (file_part){part, size};
+        padded &= memcmp(part + size, zeros, padding(size)) == 0;
+        at += size + padding(size);
     }
     file->key = head->key;
-    if (at != file->mapped_size || !digest_equals(checksum(head, file->parts), head->checksum))
+    if (at != file->mapped_size || !padded || !digest_equals(checksum(head, file->parts), head->checksum))
         return FAIL(error, HEARTH_CORRUPT, "%s is damaged: its checksum does not match", path);
     return HEARTH_OK;
 }

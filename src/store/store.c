@@ -29,7 +29,7 @@ static span *first_span(const store *cache, bool queued) {
 }
 
 static hearth_status write_one(const store *cache, span_index *index, const span *next, hearth_error *error) {
-    if (!index->database) {
+    if (!index_is_open(index)) {
         TRY(index_open(index, error));
         TRY(index_sweep(index, &cache->options, error));
     }
@@ -52,7 +52,7 @@ static void write_spans(void *data) {
         uv_mutex_unlock(&cache->lock);
         hearth_error error;
         hearth_status status = write_one(cache, &index, next, &error);
-        /* Anything else may have been done to the files, such as removing the whole cache. */
+        /* The next write then starts from a sweep. */
         if (status != HEARTH_OK && status != HEARTH_TOO_LARGE)
             index_close(&index);
         uv_mutex_lock(&cache->lock);

@@ -200,7 +200,7 @@ static hearth_status forget_locked(span_index *index, const char *owner, hearth_
 hearth_status hearth_cache_forget(const char *owner, hearth_error *error) {
     if (!owner || !*owner)
         return FAIL(error, HEARTH_INVALID, "an owner needs a name");
-    span_index index;
+    span_index index = {0};
     TRY(index_open(&index, error));
     hearth_status status = database_begin(index.database, error);
     if (status == HEARTH_OK)

@@ -1,0 +1,50 @@
+"""Prefill and decode against llama-server, on an empty context and after a long prefix."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from harness.options import heading, parser_for, setup_from
+from harness.prompts import Source, system, user
+from harness.report import Report, note
+from harness.servers import Hearth, LlamaServer, Server
+
+NEW_TOKENS, DECODED_TOKENS = 512, 64
+
+
+def measure(report: Report, servers: Sequence[Server], place: str, prefix: str, new: str, seed: int) -> None:
+    for server in servers:
+        # Sampled, because a random-weight model's greedy output repeats itself, which drafts would exploit.
+        answer = server.ask([system(prefix), user(new)], DECODED_TOKENS, temperature=1, seed=seed)
+        report.add(f"prefill, {place}", "tokens/s", server.name, answer.prefill_speed)
+        report.add(f"decode, {place}", "tokens/s", server.name, answer.decode_speed)
+        server.settle()
+
+
+def main() -> None:
+    given = parser_for(__doc__).parse_args()
+    source = Source()
+    prefix = source.take(given.depth)
+    report = Report("")
+    with setup_from(given, room=max(2048, given.depth // 8)) as setup, ExitStack() as running:
+        # One slot, or earlier requests' cells would share the cache and slow its attention.
+        peer = LlamaServer(setup, given.llama_server, flags=["--parallel", "1", "--flash-attn", "on"])
+        servers = [running.enter_context(server) for server in (Hearth(setup), peer)]
+        for server in servers:
+            server.ask([user("Hello")], 2)
+        for seed in range(given.rounds):
+            measure(report, servers, "empty context", "", source.take(NEW_TOKENS), seed)
+        for server in servers:
+            note(f"{server.name} reads the prefix")
+            answer = server.ask([system(prefix), user("Hello")], 1)
+            report.add("first token, cold prefix", "s", server.name, answer.first_token)
+            report.heading = heading(setup, answer.prompt_tokens)
+            server.settle()
+        for seed in range(given.rounds):
+            measure(report, servers, "after the prefix", prefix, source.take(NEW_TOKENS), seed)
+        for server in servers:
+            report.add("peak memory", "MiB", server.name, server.peak_bytes / 2**20)
+    report.finish(given.output)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""Prompts of real source code that nothing was tuned on: Python's standard library."""
+
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.servers import Message
+
+# With SmolLM2's tokenizer. Results state the counts that the servers reported.
+CHARACTERS_PER_TOKEN = 3.75
+
+
+class Source:
+    """Gives each stretch of code once, so that no prompt is cached by accident."""
+
+    def __init__(self) -> None:
+        self.lines = self.all_lines()
+
+    @staticmethod
+    def all_lines() -> Iterator[str]:
+        for path in sorted(Path(sysconfig.get_path("stdlib")).glob("[a-z]*.py")):
+            yield f"# File: {path.name}\n"
+            yield from path.read_text().splitlines(keepends=True)
+
+    def take(self, tokens: int) -> str:
+        text = ""
+        while len(text) < tokens * CHARACTERS_PER_TOKEN:
+            text += next(self.lines)
+        return text
+
+
+def system(text: str) -> Message:
+    return {"role": "system", "content": text}
+
+
+def user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def assistant(text: str) -> Message:
+    return {"role": "assistant", "content": text}
