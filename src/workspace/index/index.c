@@ -11,6 +11,7 @@ static const char *const migrations[] = {
     "CREATE TABLE commits (id BLOB PRIMARY KEY, subject TEXT, names BLOB) WITHOUT ROWID;"
     "CREATE TABLE speeds (identity TEXT PRIMARY KEY, tokens_per_second INTEGER);"
     "CREATE TABLE baselines (key TEXT PRIMARY KEY, setup TEXT, outline TEXT, used INTEGER, body TEXT)",
+    "DELETE FROM files; DELETE FROM contents; DELETE FROM baselines",
     NULL};
 
 enum { SPARE_CONTENTS = 2000 };

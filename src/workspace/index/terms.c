@@ -3,7 +3,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { LONGEST_IDENTIFIER = 96, MOST_IN_NAMES = 63 };
+enum { LONGEST_IDENTIFIER = 96, MOST_IN_NAMES = 31 };
 
 static bool is_upper(char byte) { return byte >= 'A' && byte <= 'Z'; }
 static bool is_lower(char byte) { return (byte >= 'a' && byte <= 'z') || (unsigned char)byte >= 0x80; }
@@ -135,6 +135,7 @@ static void count_name(uint32_t hash, unsigned kind, const char *text, size_t si
     (void)text, (void)size;
     term *entry = counted(context, hash);
     entry->in_names += entry->in_names < MOST_IN_NAMES;
+    entry->is_word |= (kind & TERM_WORD) != 0;
     entry->is_defined |= (kind & TERM_WHOLE) != 0;
 }
 

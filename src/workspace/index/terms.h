@@ -16,9 +16,10 @@ uint32_t term_of(const char *text, size_t size);
 typedef struct __attribute__((packed)) term {
     uint32_t hash;
     uint8_t uses;
-    uint8_t in_names : 6;   /* how often it is part of a name that the text defines */
+    uint8_t in_names : 5;   /* how often it is part of a name that the text defines */
     uint8_t is_used : 1;    /* as a whole identifier */
     uint8_t is_defined : 1; /* likewise */
+    uint8_t is_word : 1;
 } term;
 
 /* Sorted by hash. */

@@ -54,7 +54,7 @@ static void judge_ranked(const plan *p, json_t *files) {
     for (size_t i = 0; i < MIN(p->ranked.count, LISTED_RANKS) && p->query.count > 0; i++) {
         const ranked_file *ranked = &p->ranked.items[i];
         char *evidence = rank_reason(ranked, &p->query);
-        char *reason = xformat("ranked %zu, behind what fills the budget or matches far better (%s)", i + 1, evidence);
+        char *reason = xformat("ranked %zu, below the cut: %s", i + 1, evidence);
         judge(files, ranked->file->name, false, rank_has_evidence(ranked) ? reason : evidence);
         free(reason);
         free(evidence);

@@ -3,6 +3,7 @@
 #include "workspace/index/symbols.h"
 #include "workspace/search/graph.h"
 
+#include <ctype.h>
 #include <math.h>
 
 enum { MOST_NAMES = 16, FEWEST_TOKENS_PER_FILE = 4 };
@@ -58,12 +59,20 @@ static bool has_name(const map_file *entry, size_t count, const char *text) {
     return false;
 }
 
+/* Referenced, long and named like a type is what a file is about. */
+static double worth_of(const reference_graph *graph, const symbol *defined) {
+    double flow = graph_flow(graph, term_of(defined->name, defined->name_size));
+    size_t lines = defined->last_line > defined->first_line ? defined->last_line - defined->first_line : 0;
+    bool is_type = isupper((unsigned char)defined->name[0]) && islower((unsigned char)defined->name[1]);
+    return sqrt(flow + 0.001) * log(3.0 + (double)lines) * (is_type ? 2 : 1);
+}
+
 static void choose_names(const workspace_index *index, const reference_graph *graph, map_file *entry) {
     char *table = index_symbols(index, entry->file);
     const char *at = table;
     for (symbol next; symbols_next(&at, &next);) {
-        double flow = graph_flow(graph, term_of(next.name, next.name_size));
-        LIST_PUSH(&entry->names, (map_name){xmemdup(next.name, next.name_size), entry->names.count, flow});
+        
+        LIST_PUSH(&entry->names, (map_name){xmemdup(next.name, next.name_size), entry->names.count, worth_of(graph, &next)});
     }
     free(table);
     if (entry->names.count == 0)
@@ -76,7 +85,7 @@ static void choose_names(const workspace_index *index, const reference_graph *gr
             free(name.text);
             continue;
         }
-        name.value = entry->value / (1 + 0.5 * (double)kept);
+        name.value = entry->value / (1 + 0.15 * (double)kept);
         entry->names.items[kept++] = name;
     }
     entry->names.count = kept;

@@ -45,7 +45,7 @@ static bool is_blank(source *file, size_t line) {
 
 /* A definition starts with the comments and attributes above it. */
 static size_t with_preamble(source *file, size_t line) {
-    for (size_t steps = 0; line > 1 && steps < LONGEST / 3; steps++, line--) {
+    for (size_t steps = 0; line > 1 && steps < LONGEST * 2 / 3; steps++, line--) {
         size_t size = 0;
         const char *text = source_lines(file, line - 1, line - 1, &size);
         if (!strchr("/*#@", text[strspn(text, " \t")]))
@@ -170,7 +170,9 @@ static void add_pieces(const workspace_index *index, const ranking *ranked, size
     double best = pieces.count ? pieces.items[0].score : 0;
     for (size_t i = 0; i < MIN(pieces.count, MOST_PER_FILE) && pieces.items[i].score >= PIECE_MARGIN * best; i++) {
         excerpt piece = pieces.items[i];
-        piece.key_line = key_line(lines, piece, worth, match->query->count);
+        while (piece.last_line > piece.first_line && is_blank(file, piece.last_line))
+ piece.last_line--;
+ piece.key_line = key_line(lines, piece, worth, match->query->count);
         double share = best > 0 ? piece.score / best : 1;
         piece.score = MIN(ranked->items[rank].score - ranked->items[lead].score, 1) / 2 + 2 * log(share) - 0.7 * (double)i;
         LIST_PUSH(&out->found, piece);

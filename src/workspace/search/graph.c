@@ -8,7 +8,8 @@ static const double DAMPING = 0.6;
 
 struct graph_name {
     uint32_t hash, definers;
-    uint32_t users, inner_users; /* files that have it as an identifier, and only as part of one */
+    uint32_t users;
+    bool is_word;
     double flow;
 };
 
@@ -35,6 +36,7 @@ static void collect_names(const workspace_index *index, reference_graph *graph) 
                 graph_name *name = find_name(graph, at->hash);
                 name->hash = at->hash;
                 name->definers++;
+ name->is_word |= at->is_word;
             }
         }
     }
@@ -55,7 +57,7 @@ static void collect_edges(const workspace_index *index, reference_graph *graph, 
             if (name->definers == 0 || name->definers > MOST_DEFINERS)
                 continue;
             name->users += at->is_used;
-            name->inner_users += at->in_names > 0 && !at->is_defined;
+            
             if (at->is_defined ? file->role == ROLE_CODE : at->is_used)
                 LIST_PUSH(at->is_defined ? &definitions->slots : &uses->slots, (uint32_t)(name - graph->names));
         }
@@ -64,8 +66,8 @@ static void collect_edges(const workspace_index *index, reference_graph *graph, 
     }
 }
 
-/* A name such as `size`, which is also a part of many other names, is mostly used as a plain word. */
-static double trust(const graph_name *name) { return 1 / ((1.0 + 4 * name->inner_users) * sqrt(1.0 + name->users)); }
+/* A name such as `size` mostly stands for something else, and one that all files use tells little of any. */
+static double trust(const graph_name *name) { return (name->is_word ? 0.05 : 1) / log(2.0 + name->users); }
 
 static void run_round(const workspace_index *index, reference_graph *graph, const edges *uses, const edges *definitions,
                       const float *trusts) {
@@ -79,7 +81,8 @@ static void run_round(const workspace_index *index, reference_graph *graph, cons
             graph->names[uses->slots.items[e]].flow += graph->rank[f] * trusts[uses->slots.items[e]] / total;
     }
     for (size_t f = 0; f < index->files.count; f++) {
-        graph->rank[f] = (1 - DAMPING) * share_of_role(index->files.items[f]);
+        const index_entry *file = index->files.items[f];
+ graph->rank[f] = (1 - DAMPING) * share_of_role(file) * log(2.0 + file->symbol_count) / 3;
         for (size_t e = definitions->starts[f]; e < definitions->starts[f + 1]; e++) {
             const graph_name *name = &graph->names[definitions->slots.items[e]];
             graph->rank[f] += DAMPING * name->flow / name->definers;
