@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "base/text.h"
 #include "cli/options.h"
 #include "cli/table.h"
 
