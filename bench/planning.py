@@ -8,13 +8,13 @@ import argparse
 import itertools
 import os
 import random
-import re
 import statistics
 import subprocess
 import time
 from pathlib import Path
 
-from harness.workspaces import ROOT, SOURCE_SUFFIXES, Hearth, add_model_option, git, scratch_hearth
+from harness.servers import ROOT
+from harness.workspaces import SOURCE_SUFFIXES, Hearth, add_model_option, git, scratch_hearth
 
 QUESTIONS = [
     "where is the connection timeout handled?",
@@ -58,8 +58,7 @@ def first_index(hearth: Hearth, workspace: Path) -> tuple[float, float]:
 
 def worker_peak(hearth: Hearth, workspace: Path) -> float:
     """In MB, the model included."""
-    worker = hearth.json(workspace, "node", "status", "--json")["models"][0]["pid"]
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[0]) / 1024
+    return float(hearth.json(workspace, "node", "status", "--json")["models"][0]["peak_bytes"]) / 2**20
 
 
 def measure(hearth: Hearth, folders: list[Path], count: int) -> str:

@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.workspaces import ROOT, SOURCE_SUFFIXES, Hearth, add_model_option, git, scratch_hearth
+from harness.servers import ROOT
+from harness.workspaces import SOURCE_SUFFIXES, Hearth, add_model_option, git, scratch_hearth
 
 TOP = 5
 MAP_TOKENS = CODE_TOKENS = 1024

@@ -11,12 +11,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness.options import model_file
+from harness.servers import PROGRAM
+
 SOURCE_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".hpp", ".go", ".rs", ".py", ".js", ".mjs", ".jsx", ".ts", ".tsx", ".java", ".rb", ".tcl")
 
 
 def add_model_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", help="only its tokenizer matters (default: the tests' tiny model)")
+    parser.add_argument("--model", default="tiny", help="a GGUF file, of which only the tokenizer matters")
 
 
 def git(folder: Path, *arguments: str) -> str:
@@ -27,7 +29,7 @@ def git(folder: Path, *arguments: str) -> str:
 class Hearth:
     def __init__(self, scratch: Path, model: str) -> None:
         self.scratch = scratch
-        self.command = [str(ROOT / "build/bin/hearth")]
+        self.command = [str(PROGRAM)]
         self.target = ["--model", model, "--threads", "1", "--ctx", "8192"]
         self.env = {**os.environ, "HEARTH_HOME": str(scratch / "home")}
 
@@ -49,11 +51,9 @@ class Hearth:
 
 
 @contextmanager
-def scratch_hearth(model: str | None) -> Iterator[Hearth]:
-    if not model:
-        model = subprocess.check_output([sys.executable, ROOT / "tests/support/models.py", "tiny"], text=True).strip()
+def scratch_hearth(model: str) -> Iterator[Hearth]:
     with tempfile.TemporaryDirectory(prefix="hearth-bench-") as scratch:
-        hearth = Hearth(Path(scratch), model)
+        hearth = Hearth(Path(scratch), str(model_file(model)))
         try:
             yield hearth
         finally:
