@@ -224,6 +224,12 @@ def test_without_a_name_the_catalog_is_walked(hearth, hub):
     assert hub.requests == []
 
 
+def test_the_walk_passes_over_what_the_disk_cannot_take(hearth, hub):
+    hub.repositories[CATALOG[-1]["safetensors"]["repository"]] = {f"{part}.safetensors": b"" for part in range(200)}
+    hub.listed = {"size": 2**40}
+    assert "passing over smollm2-135m-instruct: this needs" in hearth.fails("model", "pull")
+
+
 @pytest.mark.parametrize("name", ["..", "../x", "a/b/c", "a/..", "nothing", "a/b:x:y", "a/b?c", "a" * 5000])
 def test_bad_names_reach_neither_hub_nor_disk(hearth, hub, name):
     pull(hearth)

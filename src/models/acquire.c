@@ -73,7 +73,8 @@ static hearth_status acquire_best(const model_order *order, const json_t *catalo
             continue;
         hearth_error reason = {0};
         hearth_status status = acquire_entry(order, spec, entry, artifact, &reason);
-        if (status != HEARTH_DENIED && status != HEARTH_NOT_FOUND) {
+        bool too_large_for_disk = status == HEARTH_DISK_FULL && reason.needed > 0;
+        if (status != HEARTH_DENIED && status != HEARTH_NOT_FOUND && !too_large_for_disk) {
             if (error)
                 *error = reason;
             return status;

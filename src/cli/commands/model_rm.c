@@ -30,7 +30,7 @@ static hearth_status run(cli_call *call, hearth_error *error) {
 const cli_command command_model_rm = {
     .name = "model rm",
     .usage = "NAME[:FORMAT][:WEIGHTS]...",
-    .summary = "delete installed models; a bare name takes all its formats",
+    .summary = "Delete installed models; a bare name takes all its formats",
     .min_arguments = 1,
     .max_arguments = SIZE_MAX,
     .shared = CLI_JSON,
