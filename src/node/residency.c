@@ -93,16 +93,24 @@ static void evict_until_it_fits(ledger *memory, uint64_t needed) {
     }
 }
 
-/* No request can ask for a file that has since been replaced. */
-static void evict_replaced(node *self, const json_t *route) {
-    for (resident *worker = self->residents; worker; worker = worker->next)
-        if (is_idle(worker) && !route_same_file(worker->route, route) &&
-            json_equal(json_object_get(worker->route, "path"), json_object_get(route, "path")))
+static bool same_at(const json_t *a, const json_t *b, const char *key) {
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+/* No request will ask again for a file that was replaced, or for the options that a target used to mean. */
+static void evict_outdated(node *self, const json_t *route) {
+    for (resident *worker = self->residents; worker; worker = worker->next) {
+        if (worker->state < RESIDENT_READY || is_at_work(worker) || !same_at(worker->route, route, "path"))
+            continue;
+        if (!route_same_file(worker->route, route))
             resident_stop(worker, "its file changed");
+        else if (same_at(worker->route, route, "target"))
+            resident_stop(worker, "its plan changed");
+    }
 }
 
 room residency_make_room(node *self, const json_t *route, bool may_evict, hearth_error *error) {
-    evict_replaced(self, route);
+    evict_outdated(self, route);
     ledger memory = read_ledger(self);
     uint64_t needed = (uint64_t)json_integer_at(route, "bytes", 0);
     uint64_t available = may_evict ? memory.capacity : memory.capacity - MIN(memory.claimed, memory.capacity);

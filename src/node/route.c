@@ -60,6 +60,7 @@ json_t *route_find(node *self, const char *target) {
 
 json_t *route_add(node *self, const char *target, json_t *planned) {
     const char *path = json_text_at(planned, "path", "");
+    json_object_set_new(planned, "target", json_string(target));
     json_object_set_new(planned, "file", files_stamp(&path, 1));
     json_object_set_new(planned, "stamp", stamp_of_plan_inputs(planned));
     if (json_object_size(self->routes) >= MAX_ROUTES)

@@ -1,6 +1,8 @@
 #include "node/status.h"
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "node/node.h"
 #include "silicon/memory.h"
 #include "store/store.h"
@@ -80,11 +82,19 @@ static json_t *model_json(const resident *worker) {
     return model;
 }
 
+/* Asking the store would make its folder. */
+static int64_t cache_bytes(void) {
+    char *folder = home_path(HOME_CACHE, "");
+    bool exists = file_stat(folder).kind != FILE_ABSENT;
+    free(folder);
+    return exists ? store_disk_bytes() : 0;
+}
+
 json_t *status_without_node(void) {
     system_memory memory = system_memory_read("/");
     return json_pack("{s:b, s:[], s:o, s:o, s:{s:o}}", "running", false, "models", "memory",
                      system_memory_json(&memory), "swap", system_swap_json(&memory), "cache", "disk_bytes",
-                     json_from_measure(store_disk_bytes()));
+                     json_from_measure(cache_bytes()));
 }
 
 static json_t *always_warm_json(const node *self) {
