@@ -1,14 +1,13 @@
 """Hearth on OpenVINO and ONNX Runtime GenAI, against each maker's own Python pipeline with its default settings.
 
 Both sides get the same files, threads and random prompts, each in a process of its own, and take turns. No prompt is
-sent twice, so no prefix cache helps, and Hearth does not speculate. A ratio is the median over the rounds.
+sent twice, so no prefix cache helps, and Hearth does not speculate.
 """
 
 import argparse
 import json
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,10 +19,10 @@ from pathlib import Path
 
 import numpy as np
 from harness.library import Session
+from harness.report import OURS, Report
 
 ROOT = Path(__file__).resolve().parents[1]
 CONTEXT, DECODED, PREFIX, QUESTION = 8192, 64, 8000, 32
-SPEED_TARGET, WARM_TARGET = 0.95, 20
 
 # Takes a prompt; gives the seconds to the first token, and the seconds for DECODED more.
 Timer = Callable[[list[int]], tuple[float, float]]
@@ -113,11 +112,7 @@ def random_prompt(rng: random.Random, size: int) -> list[int]:
     return rng.choices(range(100, 30000), k=size)
 
 
-def verdict(ratio: float, target: float) -> str:
-    return f"{ratio:.2f}x ({'meets' if ratio >= target else 'MISSES'} {target}x)"
-
-
-def compare_speed(name: str, model: Path, threads: int, sizes: list[int], rounds: int) -> None:
+def compare_speed(report: Report, name: str, model: Path, threads: int, sizes: list[int], rounds: int) -> None:
     rng = random.Random(1)
     sides = [
         ProcessPoolExecutor(1, get_context("spawn"), initializer=start_side, initargs=(make, model, threads))
@@ -126,29 +121,28 @@ def compare_speed(name: str, model: Path, threads: int, sizes: list[int], rounds
     for side in sides:
         side.submit(time_side, random_prompt(rng, 128)).result()
     for size in sizes:
-        prompts = [random_prompt(rng, size) for _ in range(rounds)]
-        times = [[side.submit(time_side, prompt).result() for side in sides] for prompt in prompts]
-        for part, (what, tokens) in enumerate([("prefill", size), ("decode", DECODED)]):
-            ours, theirs = (statistics.median(tokens / turn[side][part] for turn in times) for side in (0, 1))
-            ratio = statistics.median(turn[1][part] / turn[0][part] for turn in times)
-            speeds = f"Hearth {ours:.0f} tok/s, maker {theirs:.0f} tok/s"
-            print(f"{name} {what} at {size}: {speeds}, {verdict(ratio, SPEED_TARGET)}", flush=True)
+        for prompt in [random_prompt(rng, size) for _ in range(rounds)]:
+            for who, side in zip((OURS, "the maker's pipeline"), sides, strict=True):
+                prefill, decode = side.submit(time_side, prompt).result()
+                report.add(f"{name} prefill of {size}", "tok/s", who, size / prefill)
+                report.add(f"{name} decode after {size}", "tok/s", who, DECODED / decode)
     for side in sides:
         side.submit(stop_side).result()
         side.shutdown()
 
 
-def compare_warm(name: str, model: Path, threads: int) -> None:
+def compare_warm(report: Report, name: str, model: Path, threads: int) -> None:
     rng = random.Random(2)
     prefix, question = random_prompt(rng, PREFIX), random_prompt(rng, QUESTION)
     session = Session(model, threads, CONTEXT)
     session.first_token(random_prompt(rng, 128))
     cold, cold_logits = session.first_token(prefix + question)
-    warm = statistics.median(session.first_token(prefix + random_prompt(rng, QUESTION))[0] for _ in range(3))
+    case = f"{name} {QUESTION} tokens on a warm prefix of {PREFIX}"
+    report.add(case, "s", "hearth, cold", cold)
+    for _ in range(3):
+        report.add(case, "s", OURS, session.first_token(prefix + random_prompt(rng, QUESTION))[0])
     assert session.first_token(prefix + question)[1] == cold_logits, "warm logits differ from cold"
     session.close()
-    times = f"cold {cold:.1f} s, warm {warm * 1000:.0f} ms"
-    print(f"{name} {QUESTION} tokens on a prefix of {PREFIX}: {times}, {verdict(cold / warm, WARM_TARGET)}", flush=True)
 
 
 def main() -> None:
@@ -159,16 +153,21 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--sizes", type=int, nargs="+", default=[512, 2048])
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--output", type=Path, help="also write every sample here, as JSON")
     arguments = parser.parse_args()
+    report = Report(
+        f"{arguments.model or 'SmolLM2-135M, int4'}, cpu, {arguments.threads} threads, through the C library"
+    )
     with tempfile.TemporaryDirectory() as home:
         for name in [arguments.format] if arguments.format else MAKERS:
             finder = [sys.executable, str(ROOT / "tests" / "support" / "models.py"), name]
             model = arguments.model or Path(subprocess.check_output(finder, text=True).strip())
             os.environ["HEARTH_HOME"] = home
             if arguments.only != "warm":
-                compare_speed(name, model, arguments.threads, arguments.sizes, arguments.rounds)
+                compare_speed(report, name, model, arguments.threads, arguments.sizes, arguments.rounds)
             if arguments.only != "speed":
-                compare_warm(name, model, arguments.threads)
+                compare_warm(report, name, model, arguments.threads)
+    report.finish(arguments.output)
 
 
 if __name__ == "__main__":
