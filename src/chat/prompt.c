@@ -19,10 +19,16 @@ typedef struct text_tally {
     const json_t *longest;
 } text_tally;
 
+/* A string, or all the strings inside a value. */
 static void tally_text(text_tally *tally, const json_t *text) {
     tally->bytes += json_string_length(text);
     if (json_string_length(text) > json_string_length(tally->longest))
         tally->longest = text;
+    for (size_t i = 0; i < json_array_size(text); i++)
+        tally_text(tally, json_array_get(text, i));
+    const char *key;
+    json_t *item;
+    json_object_foreach((json_t *)text, key, item) tally_text(tally, item);
 }
 
 /* Tokenising megabytes only to refuse them takes seconds, so their count is scaled up from a sample. */
@@ -32,9 +38,12 @@ static hearth_status refuse_far_too_long(hearth_model *model, const json_t *requ
     tally_text(&tally, json_object_get(request, "suffix"));
     size_t index;
     json_t *message;
-    json_array_foreach (json_object_get(request, "messages"), index, message)
+    tally_text(&tally, json_object_get(request, "tools"));
+    json_array_foreach (json_object_get(request, "messages"), index, message) {
+        tally_text(&tally, json_object_get(message, "tool_calls"));
         for (size_t i = 0; i < message_part_count(message); i++)
             tally_text(&tally, message_part_text(message, i));
+    }
     uint32_t context = hearth_model_profile(model)->context;
     if (tally.bytes <= 4 * SAMPLE_BYTES + (uint64_t)GENEROUS_BYTES_PER_TOKEN * context)
         return HEARTH_OK;

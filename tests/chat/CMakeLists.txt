@@ -1,2 +1,2 @@
 add_executable(chat_driver chat_driver.c)
-target_link_libraries(chat_driver PRIVATE ${top_layer})
+target_link_libraries(chat_driver PRIVATE hearth_chat)
