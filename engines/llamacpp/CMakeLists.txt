@@ -10,6 +10,8 @@ file(COPY ${headers} DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/include)
 add_library(llamacpp_libraries INTERFACE)
 target_include_directories(llamacpp_libraries SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/include)
 target_link_libraries(llamacpp_libraries INTERFACE ${LlamaCpp_LIBRARIES})
+# An installed one may need a later C library than the compiler's own.
+target_link_options(llamacpp_libraries INTERFACE LINKER:--allow-shlib-undefined)
 add_subdirectory(attention)
 add_subdirectory(matmul)
 
