@@ -154,5 +154,6 @@ def test_a_fault_at_any_file_operation_changes_all_files_or_none(user, fault, st
 def test_even_a_random_model_is_held_to_the_format(user):
     before = tree(user)
     done = user.run("edit", "raise the tax", *on_tiny(12), "--yes", "--json", check=False)
+    assert done.stderr.count("File: ") == 1
     assert "cut short" in json.loads(done.stdout)["error"]["message"]
     assert tree(user) == before

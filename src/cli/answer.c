@@ -44,8 +44,8 @@ hearth_status question_request(const cli_call *call, const char *op, json_t **re
 }
 
 typedef struct watcher {
-    answer_display display;
-    buffer *received;
+    answer_options options;
+    bool has_enough;
     double started_at;
     char *activity; /* for the progress line; NULL once the answer itself shows */
     double prefill_started_at, prefill_ends_at;
@@ -80,18 +80,19 @@ static void on_text(watcher *watch, const json_t *text) {
     size_t size = json_string_length(text);
     watch->prefill_started_at = 0;
     watch->written += size;
-    if (watch->received)
-        buffer_append(watch->received, data, size);
-    bool counted = watch->display == ANSWER_COUNTED;
+    if (watch->options.received)
+        buffer_append(watch->options.received, data, size);
+    watch->has_enough = watch->options.is_enough && watch->options.is_enough(watch->options.received);
+    bool counted = watch->options.display == ANSWER_COUNTED;
     set_activity(watch, counted ? xformat("Writing: %s", size_text(watch->written).text) : NULL);
-    if (watch->display == ANSWER_STREAMED)
+    if (watch->options.display == ANSWER_STREAMED)
         terminal_show(STREAM_OUTPUT, STYLE_PLAIN, data, size);
-    else if (watch->display == ANSWER_ASIDE)
+    else if (watch->options.display == ANSWER_ASIDE)
         terminal_show(STREAM_ERRORS, STYLE_DIM, data, size);
 }
 
 static void end_answer_line(const watcher *watch) {
-    terminal_end_line(watch->display == ANSWER_STREAMED ? STREAM_OUTPUT : STREAM_ERRORS);
+    terminal_end_line(watch->options.display == ANSWER_STREAMED ? STREAM_OUTPUT : STREAM_ERRORS);
 }
 
 static void take_event(watcher *watch, const json_t *event) {
@@ -127,19 +128,29 @@ static void show_activity(const watcher *watch) {
 }
 
 static bool on_event(const json_t *event, void *context) {
-    if (event)
-        take_event(context, event);
-    show_activity(context);
-    return !cli_interrupted();
+    watcher *watch = context;
+    if (event && !watch->has_enough)
+        take_event(watch, event);
+    show_activity(watch);
+    return !cli_interrupted() && !watch->has_enough;
 }
 
-hearth_status answer_get(const json_t *request, answer_display display, buffer *received, json_t **result,
-                         hearth_error *error) {
-    watcher watch = {.display = display, .received = received, .started_at = clock_ms()};
+json_t *unfinished_turn(const json_t *request, const buffer *received) {
+    return json_pack("{s:O, s:o}", "question", json_object_get(request, "question"), "answer",
+                     json_from_bytes(buffer_text(received), received->size));
+}
+
+hearth_status answer_get(const json_t *request, answer_options options, json_t **result, hearth_error *error) {
+    watcher watch = {.options = options, .started_at = clock_ms()};
     set_activity(&watch, xstrdup("Preparing"));
     hearth_status status = node_call(request, on_event, &watch, result, error);
     end_answer_line(&watch);
     free(watch.activity);
+    if (status == HEARTH_CANCELLED && watch.has_enough && !cli_interrupted()) {
+        json_t *turn = unfinished_turn(request, options.received);
+        *result = json_pack("{s:O, s:o}", "text", json_object_get(turn, "answer"), "turn", turn);
+        return HEARTH_OK;
+    }
     return status == HEARTH_CANCELLED && cli_interrupted() ? FAIL(error, status, "interrupted") : status;
 }
 

@@ -14,10 +14,17 @@ typedef enum answer_display {
     ANSWER_COUNTED,  /* only its size, in the progress line */
 } answer_display;
 
-/* Runs the request with progress on stderr. `received`, if not NULL, gets the text
- * that came, even after a failure. */
-hearth_status answer_get(const json_t *request, answer_display display, buffer *received, json_t **result,
-                         hearth_error *error);
+typedef struct answer_options {
+    answer_display display;
+    buffer *received; /* optional: gets the text that came, even after a failure */
+    /* Optional, with `received`: true ends the answer there. The result then has only "text" and "turn". */
+    bool (*is_enough)(const buffer *received);
+} answer_options;
+
+/* Runs the request, with progress on stderr. */
+hearth_status answer_get(const json_t *request, answer_options options, json_t **result, hearth_error *error);
+/* A "turn" for an answer that did not come to its end. */
+json_t *unfinished_turn(const json_t *request, const buffer *received);
 /* On stderr: what was cached and evaluated, how long it took, and whether the answer was cut short. */
 void answer_summarise(const json_t *result);
 /* Such as "smollm2 on cpu". */

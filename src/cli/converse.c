@@ -20,14 +20,14 @@ typedef struct talk {
     bool interactive;
 } talk;
 
-static hearth_status save_answer(const talk *chat, const char *question, const json_t *result, const buffer *received,
+static hearth_status save_answer(const talk *chat, const json_t *request, const json_t *result, const buffer *received,
                                  hearth_error *error) {
     if (result)
         return conversation_add_answer(chat->store, chat->id, json_object_get(result, "turn"), true, error);
     if (received->size == 0)
         return HEARTH_OK;
     /* The user has read this much, and the next message may refer to it. */
-    json_t *turn = json_pack("{s:s, s:s%}", "question", question, "answer", received->data, received->size);
+    json_t *turn = unfinished_turn(request, received);
     hearth_status status = conversation_add_answer(chat->store, chat->id, turn, false, error);
     json_decref(turn);
     return status;
@@ -57,9 +57,10 @@ static hearth_status answer_question(const talk *chat, const json_t *conversatio
     json_object_update(request, chat->call->generation);
     json_t *result = NULL;
     buffer received = {0};
+    answer_options options = {.display = chat->call->json ? ANSWER_COUNTED : ANSWER_STREAMED, .received = &received};
     hearth_status status =
-        answer_get(request, chat->call->json ? ANSWER_COUNTED : ANSWER_STREAMED, &received, &result, error);
-    hearth_status saved = save_answer(chat, question, result, &received, status == HEARTH_OK ? error : NULL);
+        answer_get(request, options, &result, error);
+    hearth_status saved = save_answer(chat, request, result, &received, status == HEARTH_OK ? error : NULL);
     if (status == HEARTH_OK && saved == HEARTH_OK)
         report_turn(chat, result);
     else if (status == HEARTH_OK)

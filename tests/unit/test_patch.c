@@ -79,6 +79,16 @@ static void bytes_that_the_model_never_saw_survive(void **state) {
     expect_patched("a\r\nb\nc\r\n", BLOCK("a\nb\nc\n", "a\nb\nx\n"), "a\r\nb\nx\r\n");
 }
 
+static void a_repeated_block_ends_the_answer(void **state) {
+    (void)state;
+    buffer answer = {0};
+    buffer_puts(&answer, "File: a.c\n" BLOCK("a\n", "b\n") "File: b.c\n" BLOCK("a\n", "b\n"));
+    assert_false(patch_has_begun_to_loop(&answer));
+    buffer_puts(&answer, "File: a.c\n" BLOCK("a\n", "b\n"));
+    assert_true(patch_has_begun_to_loop(&answer));
+    buffer_free(&answer);
+}
+
 typedef struct file_form {
     const char *line_end;
     enum { PLAIN, WITH_MARK, UTF16_LITTLE, UTF16_BIG, ENCODINGS } encoding;
@@ -200,6 +210,7 @@ int main(void) {
         cmocka_unit_test(names_are_found_among_talk),
         cmocka_unit_test(slips_are_tolerated),
         cmocka_unit_test(doubt_is_refused),
+        cmocka_unit_test(a_repeated_block_ends_the_answer),
         cmocka_unit_test(bytes_that_the_model_never_saw_survive),
         cmocka_unit_test(an_edit_equals_the_file_written_afresh),
         cmocka_unit_test(a_damaged_answer_applies_or_changes_nothing),

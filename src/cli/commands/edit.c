@@ -1,15 +1,12 @@
 #include "workspace/edit/edit.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/stream.h"
 #include "base/text.h"
 #include "cli/answer.h"
 #include "cli/input.h"
+#include "cli/propose.h"
 #include "cli/terminal.h"
 #include "workspace/edit/patch.h"
-
-/* The second attempt is told what was wrong with the first. */
-enum { ATTEMPTS = 2 };
 
 static void show_diff_line(char origin, const char *text, size_t size, void *unused) {
     (void)unused;
@@ -33,64 +30,6 @@ static json_t *names_of(const edit_changes *changes) {
     for (size_t i = 0; i < changes->count; i++)
         json_array_append_new(names, json_from_text(changes->items[i].name));
     return names;
-}
-
-/* Binds the answer to the code that the model will be shown. */
-static hearth_status constrain(json_t *request, json_t **manifest, hearth_error *error) {
-    json_object_set_new(request, "mode", json_string("edit"));
-    json_object_set_new(request, "instructions", json_string(patch_instructions));
-    json_object_set_new(request, "op", json_string("explain"));
-    TRY(answer_get(request, ANSWER_COUNTED, NULL, manifest, error));
-    char *grammar = patch_grammar(json_text_at(request, "root", ""), json_object_get(*manifest, "segments"));
-    json_object_set_new(request, "response_format", json_pack("{s:s, s:s}", "type", "grammar", "grammar", grammar));
-    json_object_set_new(request, "op", json_string("ask"));
-    free(grammar);
-    return HEARTH_OK;
-}
-
-static hearth_status plan_from_answer(const char *root, edit_proposal *proposal, const json_t *result,
-                                      edit_changes *changes, hearth_error *error) {
-    answer_summarise(result);
-    if (text_equals(json_text_at(result, "finish", NULL), "length"))
-        return FAIL(error, HEARTH_TOO_LARGE, "the proposal was cut short, so none of it is applied");
-    proposal->answer = json_text_at(result, "text", "");
-    proposal->answer_size = json_string_length(json_object_get(result, "text"));
-    return edit_plan(root, proposal, changes, error);
-}
-
-static void ask_for_correction(json_t *request, const json_t *result, const hearth_error *fault) {
-    char *question = xformat("That cannot be applied: %s. Write the corrected blocks for: %s", fault->message,
-                             json_text_at(request, "question", ""));
-    json_object_set_new(request, "turns", json_pack("[O]", json_object_get(result, "turn")));
-    json_object_set_new(request, "question", json_from_text(question));
-    free(question);
-}
-
-static hearth_status plan_with_model(json_t *request, json_t **result, edit_changes *changes, hearth_error *error) {
-    edit_proposal proposal = {.asked_ms = clock_unix_ms()};
-    json_t *manifest = NULL;
-    hearth_status status = constrain(request, &manifest, error);
-    proposal.shown = json_object_get(manifest, "segments");
-    for (int attempt = 1; status == HEARTH_OK; attempt++) {
-        status = answer_get(request, ANSWER_ASIDE, NULL, result, error);
-        if (status != HEARTH_OK)
-            break;
-        status = plan_from_answer(json_text_at(request, "root", ""), &proposal, *result, changes, error);
-        if (status != HEARTH_INVALID && status != HEARTH_NOT_FOUND)
-            break;
-        if (attempt == ATTEMPTS) {
-            error_prefix(error, "the model's proposal cannot be applied");
-            break;
-        }
-        cli_note("That cannot be applied: %s. Asking again.", error->message);
-        ask_for_correction(request, *result, error);
-        edit_changes_free(changes);
-        json_decref(*result);
-        *result = NULL;
-        status = HEARTH_OK;
-    }
-    json_decref(manifest);
-    return status;
 }
 
 static hearth_status plan_from_file(const char *root, const char *path, edit_changes *changes, hearth_error *error) {
@@ -150,7 +89,7 @@ static hearth_status edit(cli_call *call, json_t *request, hearth_error *error) 
     if (!patch_file)
         TRY(input_add_log(call, request, error));
     hearth_status status = patch_file ? plan_from_file(root, patch_file, &changes, error)
-                                      : plan_with_model(request, &report, &changes, error);
+                                      : propose_edit(request, &report, &changes, error);
     if (status == HEARTH_OK)
         status = offer(call, root, &changes, report, error);
     edit_changes_free(&changes);

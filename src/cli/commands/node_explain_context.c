@@ -114,7 +114,7 @@ static hearth_status run(cli_call *call, hearth_error *error) {
     if (status == HEARTH_OK)
         status = input_add_log(call, request, error);
     if (status == HEARTH_OK)
-        status = answer_get(request, ANSWER_COUNTED, NULL, &manifest, error);
+        status = answer_get(request, (answer_options){.display = ANSWER_COUNTED}, &manifest, error);
     json_decref(request);
     TRY(status);
     if (call->json)

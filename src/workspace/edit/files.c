@@ -3,22 +3,19 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/edit/lines.h"
 #include "workspace/workspace.h"
 
 #include <sys/stat.h>
-
-static bool holds(const buffer *content, const buffer *version) {
-    return content->size == version->size && memcmp(buffer_text(content), buffer_text(version), content->size) == 0;
-}
 
 static hearth_status version_at(const char *path, const file_change *change, file_version *version,
                                 hearth_error *error) {
     buffer content = {0};
     hearth_status status = file_read(path, MAX(change->before.size, change->after.size), &content, error);
     *version = VERSION_OTHER;
-    if (change->is_new ? status == HEARTH_NOT_FOUND : status == HEARTH_OK && holds(&content, &change->before))
+    if (change->is_new ? status == HEARTH_NOT_FOUND : status == HEARTH_OK && buffer_equals(&content, &change->before))
         *version = VERSION_BEFORE;
-    else if (status == HEARTH_OK && holds(&content, &change->after))
+    else if (status == HEARTH_OK && buffer_equals(&content, &change->after))
         *version = VERSION_AFTER;
     buffer_free(&content);
     bool is_answer = status == HEARTH_NOT_FOUND || status == HEARTH_TOO_LARGE || status == HEARTH_INVALID;

@@ -21,3 +21,6 @@ static inline bool line_is_blank(text_line line) { return line_indent(line) == l
 static inline bool line_equals(text_line a, text_line b) {
     return a.size == b.size && memcmp(a.text, b.text, a.size) == 0;
 }
+static inline bool buffer_equals(const buffer *a, const buffer *b) {
+    return a->size == b->size && memcmp(buffer_text(a), buffer_text(b), a->size) == 0;
+}

@@ -8,10 +8,13 @@
 #define PATCH_MAX_SIZE (256 * KIB)
 #define PATCH_MAX_BLOCKS 100
 
-/* Tells a model the format. */
+/* These two teach a model the format: the "turns" and the "instructions" of workspace/ask.h. */
+json_t *patch_example_turns(void);
 extern const char patch_instructions[];
-/* A Lark grammar that admits only well-formed blocks, which quote the code in the "segments" of a manifest. */
-NEVER_NULL char *patch_grammar(const char *root, const json_t *segments);
+/* A Lark grammar that admits only well-formed blocks, which quote the code in the "segments" of a manifest or make a
+ * file that `task` names. */
+hearth_status patch_grammar(const char *root, const char *task, const json_t *segments, char **grammar,
+                            hearth_error *error);
 
 typedef struct patch_block {
     char *name;             /* NULL if the model named no file */
@@ -23,6 +26,10 @@ typedef LIST(patch_block) patch;
 /* Talk around the blocks is skipped. Free `blocks` even after a failure. */
 hearth_status patch_parse(const char *answer, size_t size, patch *blocks, hearth_error *error);
 void patch_free(patch *blocks);
+/* Small models often say a block over again, and then go on doing so. */
+bool patch_repeats(const patch *blocks, size_t index);
+/* Whether an answer that is still being written has just ended such a block. */
+bool patch_has_begun_to_loop(const buffer *answer);
 
 /* Changes the bytes of a file, or leaves them alone and fails: HEARTH_NOT_FOUND unless the quoted lines are there,
  * HEARTH_INVALID if they are there twice. Encoding, byte order mark and line ends stay as they were. */

@@ -2,26 +2,35 @@
  * the grammar they can do neither. */
 #include "workspace/edit/patch.h"
 
+#include "base/file.h"
+#include "base/path.h"
 #include "workspace/edit/lines.h"
 #include "workspace/source.h"
+#include "workspace/workspace.h"
 
-const char patch_instructions[] =
-    "Make the change that is asked for. Answer only with blocks like this example:\n\n"
-    "File: app/greet.py\n<<<<<<< SEARCH\n    return \"Helo \" + name\n=======\n    return \"Hello \" + name\n"
-    ">>>>>>> REPLACE\n\n"
-    "SEARCH is an exact copy of the few lines that must change. REPLACE is what takes their place. "
-    "For a new file, leave SEARCH empty.";
+const char patch_instructions[] = "Edit the code above. Answer with SEARCH and REPLACE blocks, as before.";
+
+/* As an earlier turn, it also teaches a small model to stop. Inside the instructions it would only be copied. */
+json_t *patch_example_turns(void) {
+    return json_pack("[{s:b, s:s, s:s}]", "example", true, "question",
+                     "An example first.\n\ndemo/box.js:1-4\n```\nconst unit = \"cm\";\nconst width = 2, height = 5;\n"
+                     "const area = width + height;\nshow(area, unit);\n```\n\n"
+                     "Answer with a block for each edit: under SEARCH the old lines, copied exactly (none for a new "
+                     "file), then the lines that replace them.\n\nTask: it shows 7, not 10",
+                     "answer",
+                     "File: demo/box.js\n<<<<<<< SEARCH\nconst area = width + height;\n=======\n"
+                     "const area = width * height;\n>>>>>>> REPLACE");
+}
 
 /* Grammars are compiled for each request, so a pin of any size must not make one slow. */
 enum { MOST_LINES = 20000 };
 
 static const char grammar_frame[] =
-    "start: BLOCK (\"\\n\" \"\\n\"? BLOCK){0,11} \"\\n\"?\n"
+    "start: BLOCK (\"\\n\" \"\\n\"? BLOCK)* \"\\n\"?\n"
     "BLOCK: \"File: \" QUOTE \"=======\\n\" LINE* \">>>>>>> REPLACE\"\n"
     "LINE: /[^\\n\\r\\x00]*\\n/ & ~/(<<<<|>>>>)[^\\n]*\\n/ & ~/={7}[ \\t]*\\n/\n"
     "OPEN: \"\\n<<<<<<< SEARCH\\n\"\n"
-    "NEW_FILE: (/([A-Za-z0-9_.-]{1,40}\\/){0,6}([A-Za-z0-9_.-]{0,60}\\.[A-Za-z0-9]{1,10}|[A-Z][a-z]+file)/ & ~NAME) "
-    "OPEN\n";
+    "QUOTE: ";
 
 static void append_json(buffer *out, json_t *value) {
     json_append_to(out, value, JSON_COMPACT);
@@ -84,8 +93,6 @@ static void append_file(buffer *out, const char *root, const char *name, const j
     source_read(root, name, SOURCE_PINNED_LIMIT, false, &file);
     line_list lines = lines_of(file.text.data, file.text.size);
     bool *shown = shown_lines(segments, name, lines.count);
-    append_json(out, json_string(name));
-    buffer_puts(out, " OPEN ");
     if (lines.count)
         append_quotes(out, &lines, shown, budget);
     free(shown);
@@ -93,25 +100,58 @@ static void append_file(buffer *out, const char *root, const char *name, const j
     source_free(&file);
 }
 
-char *patch_grammar(const char *root, const json_t *segments) {
+/* Whether `name` is still to be given a branch of the rule QUOTE; if so, starts that. */
+static bool start_branch(buffer *out, json_t *done, const char *name) {
+    if (!name || json_object_get(done, name))
+        return false;
+    buffer_puts(out, json_object_size(done) ? "\n  | " : "");
+    json_object_set_new(done, name, json_true());
+    append_json(out, json_string(name));
+    buffer_puts(out, " OPEN ");
+    return true;
+}
+
+static bool could_be_new_file(const char *root, const char *word, const json_t *shown) {
+    bool is_like_name = strchr(word, '.') || (text_ends_with(word, "file") && word[0] >= 'A' && word[0] <= 'Z' && word[4]);
+    for (size_t i = 0; i < json_array_size(shown); i++)
+        is_like_name &= !text_equals(path_name(json_text_at(json_array_get(shown, i), "path", "")), word);
+    char *path = NULL;
+    bool is_free = is_like_name && workspace_safe_path(root, word, &path, NULL) == HEARTH_OK &&
+                   file_lstat(path).kind == FILE_ABSENT;
+    free(path);
+    return is_free;
+}
+
+/* Left free to invent a name, a small model takes that way out of quoting. */
+static void append_new_files(buffer *out, const char *root, const char *task, const json_t *segments, json_t *done) {
+    static const char between_words[] = " \t\r\n\"'`()[]{}<>,;:!?=*";
+    for (const char *at = task; *(at += strspn(at, between_words)); at += strcspn(at, between_words)) {
+        size_t size = strcspn(at, between_words);
+        while (size && at[size - 1] == '.')
+            size--;
+        char *word = xmemdup(at, size);
+        if (could_be_new_file(root, word, segments))
+            start_branch(out, done, word);
+        free(word);
+    }
+}
+
+hearth_status patch_grammar(const char *root, const char *task, const json_t *segments, char **grammar,
+                            hearth_error *error) {
     json_t *done = json_object();
-    buffer names = {0};
-    buffer files = {0};
+    buffer text = {0};
+    buffer_puts(&text, grammar_frame);
     size_t budget = MOST_LINES;
     for (size_t i = 0; i < json_array_size(segments); i++) {
         const char *name = json_text_at(json_array_get(segments, i), "path", NULL);
-        if (!name || json_object_get(done, name))
-            continue;
-        json_object_set_new(done, name, json_true());
-        buffer_puts(&names, " | ");
-        append_json(&names, json_string(name));
-        buffer_puts(&files, "\n  | ");
-        append_file(&files, root, name, segments, &budget);
+        if (start_branch(&text, done, name))
+            append_file(&text, root, name, segments, &budget);
     }
-    char *grammar =
-        xformat("%sNAME: \".\"%s\nQUOTE: NEW_FILE%s\n", grammar_frame, buffer_text(&names), buffer_text(&files));
-    buffer_free(&names);
-    buffer_free(&files);
+    append_new_files(&text, root, task, segments, done);
+    bool has_files = json_object_size(done) > 0;
     json_decref(done);
-    return grammar;
+    *grammar = has_files ? xformat("%s\n", text.data) : NULL;
+    buffer_free(&text);
+    return has_files ? HEARTH_OK
+                     : FAIL(error, HEARTH_NOT_FOUND, "no code matches the instruction; name the file to change or make");
 }

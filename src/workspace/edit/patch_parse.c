@@ -135,3 +135,22 @@ void patch_free(patch *blocks) {
     free(blocks->items);
     *blocks = (patch){0};
 }
+
+bool patch_repeats(const patch *blocks, size_t index) {
+    const patch_block *block = &blocks->items[index];
+    for (const patch_block *earlier = blocks->items; earlier < block; earlier++)
+        if (text_equals(earlier->name, block->name) && buffer_equals(&earlier->search, &block->search) &&
+            buffer_equals(&earlier->replace, &block->replace))
+            return true;
+    return false;
+}
+
+bool patch_has_begun_to_loop(const buffer *answer) {
+    if (!text_ends_with(buffer_text(answer), "REPLACE") && !text_ends_with(buffer_text(answer), "REPLACE\n"))
+        return false;
+    patch blocks;
+    bool loops =
+        patch_parse(answer->data, answer->size, &blocks, NULL) == HEARTH_OK && patch_repeats(&blocks, blocks.count - 1);
+    patch_free(&blocks);
+    return loops;
+}

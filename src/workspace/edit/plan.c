@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "workspace/edit/lines.h"
 #include "workspace/edit/patch.h"
 #include "workspace/names.h"
 #include "workspace/workspace.h"
@@ -98,25 +99,11 @@ static hearth_status plan_block(const char *root, const edit_proposal *proposal,
     return status;
 }
 
-static bool same_text(const buffer *a, const buffer *b) {
-    return a->size == b->size && memcmp(buffer_text(a), buffer_text(b), a->size) == 0;
-}
-
-/* Small models often say a block over again. */
-static bool repeats_earlier(const patch *blocks, size_t index) {
-    const patch_block *block = &blocks->items[index];
-    for (const patch_block *earlier = blocks->items; earlier < block; earlier++)
-        if (text_equals(earlier->name, block->name) && same_text(&earlier->search, &block->search) &&
-            same_text(&earlier->replace, &block->replace))
-            return true;
-    return false;
-}
-
 static void drop_unchanged(edit_changes *changes) {
     size_t kept = 0;
     for (size_t i = 0; i < changes->count; i++) {
         file_change *change = &changes->items[i];
-        if (!change->is_new && same_text(&change->before, &change->after))
+        if (!change->is_new && buffer_equals(&change->before, &change->after))
             change_free(change);
         else
             changes->items[kept++] = *change;
@@ -129,7 +116,7 @@ hearth_status edit_plan(const char *root, const edit_proposal *proposal, edit_ch
     patch blocks;
     hearth_status status = patch_parse(proposal->answer, proposal->answer_size, &blocks, error);
     for (size_t i = 0; i < blocks.count && status == HEARTH_OK; i++)
-        if (!repeats_earlier(&blocks, i))
+        if (!patch_repeats(&blocks, i))
             status = plan_block(root, proposal, &blocks.items[i], changes, error);
     patch_free(&blocks);
     TRY(status);
