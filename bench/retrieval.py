@@ -32,7 +32,9 @@ class Case:
 
 
 def cases_of(repository: Path, count: int) -> list[Case]:
-    log = git(repository, "log", "--no-merges", "--no-renames", "-n", str(20 * count), "--name-status", "--format=%x00%H %s")
+    log = git(
+        repository, "log", "--no-merges", "--no-renames", "-n", str(20 * count), "--name-status", "--format=%x00%H %s"
+    )
     cases = []
     for entry in log.split("\0")[1:]:
         heading, *changes = entry.strip().split("\n")
@@ -58,7 +60,9 @@ class Bm25:
         for name, blob in blobs - self.rows.keys():
             content = (self.checkout / name).read_bytes()
             row = [name, content.decode(errors="replace")]
-            self.rows[name, blob] = None if b"\0" in content else self.database.execute("INSERT INTO files VALUES (?, ?)", row).lastrowid
+            self.rows[name, blob] = (
+                None if b"\0" in content else self.database.execute("INSERT INTO files VALUES (?, ?)", row).lastrowid
+            )
 
     def ranked(self, question: str) -> list[str]:
         query = " OR ".join(f'"{word}"' for word in re.findall(r"[^\W_]+", question))
@@ -83,7 +87,9 @@ def ask_aider(aider: "subprocess.Popen[str]", checkout: Path, files: list[str], 
 
 def start_aider(python: str, tokenizer: str) -> "subprocess.Popen[str]":
     command = [python, "-I", str(ROOT / "bench/harness/aider_map.py"), tokenizer, str(MAP_TOKENS + CODE_TOKENS)]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
 
 
 def measure(hearth: Hearth, repository: Path, options: argparse.Namespace) -> Outcomes:
@@ -126,7 +132,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repositories", nargs="*", type=Path, default=[ROOT], help="with history (default: Hearth's)")
     parser.add_argument("--questions", type=int, default=100, help="for each repository")
-    parser.add_argument("--aider", nargs=2, metavar=("PYTHON", "TOKENIZER"), help="a Python with aider-chat, and the model's tokenizer.json")
+    parser.add_argument(
+        "--aider",
+        nargs=2,
+        metavar=("PYTHON", "TOKENIZER"),
+        help="a Python with aider-chat, and the model's tokenizer.json",
+    )
     parser.add_argument("--aider-every", type=int, default=1, metavar="N", help="put only every Nth question to aider")
     add_model_option(parser)
     options = parser.parse_args()

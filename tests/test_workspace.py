@@ -224,11 +224,15 @@ def test_seeded_workspaces_always_leave_room_for_the_answer(make_workspace):
     chance = random.Random(1)
 
     def text(lines):
-        return "".join(f"def part_{chance.randrange(99)}(x): return '{'é' * chance.randrange(9)}'\n" for _ in range(lines))
+        return "".join(
+            f"def part_{chance.randrange(99)}(x): return '{'é' * chance.randrange(9)}'\n" for _ in range(lines)
+        )
 
     for _ in range(6):
         files = {f"file_{i}.py": text(chance.randrange(200)) for i in range(chance.randrange(1, 60))}
-        workspace = make_workspace({**files, "AGENTS.md": text(chance.randrange(200)), "pin": text(chance.randrange(40))})
+        workspace = make_workspace(
+            {**files, "AGENTS.md": text(chance.randrange(200)), "pin": text(chance.randrange(40))}
+        )
         workspace.commit()
         workspace.write({"file_0.py": text(100)})
         workspace.run("pin", "pin")

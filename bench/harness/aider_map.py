@@ -19,7 +19,9 @@ def ranked_and_map(repo_map: Any, root: str, files: list[str], question: str, to
     named = {
         name
         for name in files
-        if name in words or os.path.basename(name) in words or os.path.splitext(os.path.basename(name))[0].lower() in stems
+        if name in words
+        or os.path.basename(name) in words
+        or os.path.splitext(os.path.basename(name))[0].lower() in stems
     }
     paths = [os.path.join(root, name) for name in files]
     tags = type(repo_map).get_ranked_tags(repo_map, [], paths, named, identifiers)

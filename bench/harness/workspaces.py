@@ -14,7 +14,24 @@ from typing import Any
 from harness.options import model_file
 from harness.servers import PROGRAM
 
-SOURCE_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".hpp", ".go", ".rs", ".py", ".js", ".mjs", ".jsx", ".ts", ".tsx", ".java", ".rb", ".tcl")
+SOURCE_SUFFIXES = (
+    ".c",
+    ".h",
+    ".cc",
+    ".cpp",
+    ".hpp",
+    ".go",
+    ".rs",
+    ".py",
+    ".js",
+    ".mjs",
+    ".jsx",
+    ".ts",
+    ".tsx",
+    ".java",
+    ".rb",
+    ".tcl",
+)
 
 
 def add_model_option(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +52,9 @@ class Hearth:
 
     def json(self, folder: Path, *arguments: str) -> Any:
         command = [*self.command, *arguments]
-        done = subprocess.run(command, cwd=folder, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        done = subprocess.run(
+            command, cwd=folder, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
         if done.returncode:
             sys.exit(done.stderr.decode())
         return json.loads(done.stdout)

@@ -54,7 +54,8 @@ static json_t *calling_message(const json_t *result) {
         json_array_append_new(calls, json_pack("{s:s, s:s, s:{s:s, s:s}}", "id", json_text_at(call, "id", ""), "type",
                                                "function", "function", "name", json_text_at(call, "name", ""),
                                                "arguments", json_text_at(call, "arguments", "{}")));
-    return json_pack("{s:s, s:s, s:o}", "role", "assistant", "content", json_text_at(result, "text", ""), "tool_calls", calls);
+    return json_pack("{s:s, s:s, s:o}", "role", "assistant", "content", json_text_at(result, "text", ""), "tool_calls",
+                     calls);
 }
 
 static void run_tools(answering *run) {
@@ -103,14 +104,15 @@ static json_t *result_of(answering *run, const json_t *sent, double started, dou
         json_object_set_new(usage, "evaluated_tokens", json_integer(run->evaluated));
         json_object_set_new(usage, "completion_tokens", json_integer(run->completed));
     }
-    json_object_update_new(result, json_pack("{s:o, s:o, s:o, s:O, s:f, s:f}", "text", json_from_text(buffer_text(&run->text)),
-                                             "turn", turn_make(run->plan, sent, buffer_text(&run->text)), "sources",
-                                             sources_of(run->plan), "notices", run->plan->notices, "planning_ms",
-                                             planning_ms, "total_ms", clock_ms() - started));
+    json_object_update_new(
+        result, json_pack("{s:o, s:o, s:o, s:O, s:f, s:f}", "text", json_from_text(buffer_text(&run->text)), "turn",
+                          turn_make(run->plan, sent, buffer_text(&run->text)), "sources", sources_of(run->plan),
+                          "notices", run->plan->notices, "planning_ms", planning_ms, "total_ms", clock_ms() - started));
     return result;
 }
 
-hearth_status answer_run(plan *p, double started, reply_emit_fn emit, void *context, json_t **result, hearth_error *error) {
+hearth_status answer_run(plan *p, double started, reply_emit_fn emit, void *context, json_t **result,
+                         hearth_error *error) {
     double planning_ms = clock_ms() - started;
     const json_t *sent = json_object_get(json_array_get(p->messages, json_array_size(p->messages) - 1), "content");
     answering run = {.plan = p, .emit = emit, .context = context};

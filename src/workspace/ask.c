@@ -77,8 +77,8 @@ static hearth_status check_request(const json_t *request, bool needs_question, h
     if (needs_question && question[strspn(question, " \t\r\n")] == '\0')
         return FAIL(error, HEARTH_INVALID, "the question is empty");
     if (strlen(question) > LONGEST_QUESTION)
-        return FAIL_COUNTS(error, HEARTH_TOO_LARGE, strlen(question), LONGEST_QUESTION, "the question is longer than %s",
-                           size_text(LONGEST_QUESTION).text);
+        return FAIL_COUNTS(error, HEARTH_TOO_LARGE, strlen(question), LONGEST_QUESTION,
+                           "the question is longer than %s", size_text(LONGEST_QUESTION).text);
     if (log > WORKSPACE_MAX_LOG)
         return FAIL_COUNTS(error, HEARTH_TOO_LARGE, log, WORKSPACE_MAX_LOG, "the log is longer than %s",
                            size_text(WORKSPACE_MAX_LOG).text);

@@ -24,12 +24,10 @@
  *   root, context, prompt_tokens, stable_tokens, reserved_tokens (kept free for the answer), planning_ms, notices
  *   hot_tokens (in the session), stored_tokens (on disk), evaluate_tokens, estimated_ms (null if never measured)
  *   segments   in prompt order: kind (system, instructions, map, pin, turn, summary, diff, log, related, code,
- *              change, format, question), path (or null), class (stable, volatile), token_start, tokens, byte_hash, token_hash,
- *              status (hot, on disk, new), reason; and first_line and last_line for a part of a file
- *   ranked_files   paths, best first
- *   files      [{"path", "included", "reason"}] for the pins, the best ranked files and those that rules keep out
- *   invalidated    [{"path", "effect"}]: what each edit since the baseline costs
- *   prompt     if asked for
+ *              change, format, question), path (or null), class (stable, volatile), token_start, tokens, byte_hash,
+ * token_hash, status (hot, on disk, new), reason; and first_line and last_line for a part of a file ranked_files paths,
+ * best first files      [{"path", "included", "reason"}] for the pins, the best ranked files and those that rules keep
+ * out invalidated    [{"path", "effect"}]: what each edit since the baseline costs prompt     if asked for
  *
  * warm's result is {"prompt_tokens", "baseline_moved", "usage"}. */
 #pragma once

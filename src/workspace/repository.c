@@ -103,9 +103,10 @@ bool repository_read(git_repository *repository, const git_tree *tree, const cha
     *out = (source){0};
     git_tree_entry *entry = NULL;
     git_blob *blob = NULL;
-    bool found = tree && git_tree_entry_bypath(&entry, tree, name) == 0 && is_small_file(repository, entry) &&
-                 git_blob_lookup(&blob, repository, git_tree_entry_id(entry)) == 0 &&
-                 source_from_bytes(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob), false, out) == EXCLUDED_NOT;
+    bool found =
+        tree && git_tree_entry_bypath(&entry, tree, name) == 0 && is_small_file(repository, entry) &&
+        git_blob_lookup(&blob, repository, git_tree_entry_id(entry)) == 0 &&
+        source_from_bytes(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob), false, out) == EXCLUDED_NOT;
     git_blob_free(blob);
     git_tree_entry_free(entry);
     return found;

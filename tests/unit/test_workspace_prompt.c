@@ -128,7 +128,8 @@ static void an_edit_follows_the_prefix_until_warm_moves_it(void **state) {
     assert_string_equal(hash_of(before, "pin"), hash_of(after, "pin"));
     assert_non_null(strstr(prompt_of(after), "replaces lines 1-4 above:\n```\nlimit_0 = 0\nlimit_1 = 777\n"));
     assert_string_equal(segment_path(json_array_get(json_object_get(after, "invalidated"), 0)), "settings.txt");
-    assert_true(usage(ask("limit_1?", NULL), "cached_tokens") >= whole_chunks(json_integer_at(after, "stable_tokens", 0)));
+    assert_true(usage(ask("limit_1?", NULL), "cached_tokens") >=
+                whole_chunks(json_integer_at(after, "stable_tokens", 0)));
 
     assert_true(json_flag_at(warm(), "baseline_moved", false));
     json_t *moved = explain("limit_1?", NULL);
@@ -265,8 +266,9 @@ static const char *call_tool(plan *p, const char *name, const char *arguments) {
 
 static void tools_obey_the_rules(void **state) {
     (void)state;
-    static const char *const refused[] = {"{\"path\": \".env\"}", "{\"path\": \"notes.txt\"}", "{\"path\": \"../outside\"}",
-                                          "{\"path\": \"link\"}", "{\"path\": \"\"}",          "not json"};
+    static const char *const refused[] = {"{\"path\": \".env\"}",       "{\"path\": \"notes.txt\"}",
+                                          "{\"path\": \"../outside\"}", "{\"path\": \"link\"}",
+                                          "{\"path\": \"\"}",           "not json"};
     write_file(".env", "CANARY=1\n");
     write_file("notes.txt", "CANARY\n");
     write_file(".gitignore", "notes.txt\n");
@@ -282,7 +284,8 @@ static void tools_obey_the_rules(void **state) {
         assert_non_null(strstr(call_tool(&p, "read_file", refused[i]), "may not be read"));
     assert_null(strstr(call_tool(&p, "search", "{\"query\": \"CANARY .env notes.txt\"}"), "CANARY"));
     assert_non_null(strstr(call_tool(&p, "search", "{\"query\": \"ship parcel\"}"), "shipping.py:1-2"));
-    assert_non_null(strstr(call_tool(&p, "read_file", "{\"path\": \"billing.py\", \"first_line\": 2}"), "billing.py:2-2"));
+    assert_non_null(
+        strstr(call_tool(&p, "read_file", "{\"path\": \"billing.py\", \"first_line\": 2}"), "billing.py:2-2"));
     index_release(p.index);
     plan_release(&p);
 }

@@ -56,9 +56,9 @@ static hearth_status study_commit(workspace_index *index, const git_oid *id, hea
         git_tree_free(old);
         subject = git_commit_summary(commit);
     }
-    hearth_status status = database_run(index->database, error, "INSERT OR REPLACE INTO commits VALUES (?, ?, ?)", "btb",
-                                        id->id, sizeof id->id, subject, changed.names.data,
-                                        changed.count > MOST_NAMES ? 0 : changed.names.size);
+    hearth_status status =
+        database_run(index->database, error, "INSERT OR REPLACE INTO commits VALUES (?, ?, ?)", "btb", id->id,
+                     sizeof id->id, subject, changed.names.data, changed.count > MOST_NAMES ? 0 : changed.names.size);
     buffer_free(&changed.names);
     git_commit_free(commit);
     return status;
@@ -83,7 +83,8 @@ static bool load_commit(workspace_index *index, sqlite3_stmt *row, const git_oid
 
 static hearth_status load_commits(workspace_index *index, git_revwalk *walk, hearth_error *error) {
     sqlite3_stmt *row = NULL;
-    hearth_status status = database_prepare(index->database, &row, error, "SELECT subject, names FROM commits WHERE id = ?", "");
+    hearth_status status =
+        database_prepare(index->database, &row, error, "SELECT subject, names FROM commits WHERE id = ?", "");
     git_oid id;
     for (size_t i = 0; status == HEARTH_OK && i < MOST_COMMITS && git_revwalk_next(&id, walk) == 0; i++)
         if (!load_commit(index, row, &id, &status, error) && status == HEARTH_OK &&

@@ -5,14 +5,14 @@
 
 /* Whenever terms, symbols or the rules on secrets change their output, add a step that empties the tables. */
 static const char *const migrations[] = {
-    "CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER, version BLOB, key BLOB, is_binary INTEGER) WITHOUT ROWID;"
+    "CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER, version BLOB, key BLOB, is_binary INTEGER) WITHOUT "
+    "ROWID;"
     "CREATE TABLE contents (key BLOB PRIMARY KEY, words INTEGER, symbol_count INTEGER, outline INTEGER, symbols TEXT,"
     "  terms BLOB);"
     "CREATE TABLE commits (id BLOB PRIMARY KEY, subject TEXT, names BLOB) WITHOUT ROWID;"
     "CREATE TABLE speeds (identity TEXT PRIMARY KEY, tokens_per_second INTEGER);"
     "CREATE TABLE baselines (key TEXT PRIMARY KEY, setup TEXT, outline TEXT, used INTEGER, body TEXT)",
-    "DELETE FROM files; DELETE FROM contents; DELETE FROM baselines",
-    NULL};
+    "DELETE FROM files; DELETE FROM contents; DELETE FROM baselines", NULL};
 
 enum { SPARE_CONTENTS = 2000 };
 
@@ -59,10 +59,12 @@ static hearth_status prune(workspace_index *index, hearth_error *error) {
     hearth_status status = database_prepare(index->database, &rows, error, "SELECT name FROM files", "");
     while (database_row(rows, &status, error))
         if (!index_find_file(index, database_text(rows, 0)))
-            status = database_run(index->database, error, "DELETE FROM files WHERE name = ?", "t", database_text(rows, 0));
+            status =
+                database_run(index->database, error, "DELETE FROM files WHERE name = ?", "t", database_text(rows, 0));
     sqlite3_finalize(rows);
     if (status == HEARTH_OK)
-        status = database_run(index->database, error, "DELETE FROM contents WHERE key NOT IN (SELECT key FROM files)", "");
+        status =
+            database_run(index->database, error, "DELETE FROM contents WHERE key NOT IN (SELECT key FROM files)", "");
     return database_end(index->database, status, error);
 }
 
@@ -75,7 +77,8 @@ static void keep_usable_files(workspace_index *index) {
             continue;
         }
         if (!file->path_terms.items) {
-            file->path_terms = terms_count(file->name, strlen(file->name), file->part, strcspn(file->part + 1, ".") + 1);
+            file->path_terms =
+                terms_count(file->name, strlen(file->name), file->part, strcspn(file->part + 1, ".") + 1);
             file->role = role_of(file->name);
             file->subject = subject_of(file->name);
         }

@@ -58,7 +58,8 @@ void index_release(workspace_index *index);
 /* Told, before the work starts, how many files must be looked at. */
 typedef void (*index_work_fn)(size_t files, void *context);
 /* Opens *index if it is NULL, and brings it up to date. After a failure it is closed and NULL. */
-hearth_status index_bring_up(const char *root, workspace_index **index, index_work_fn announce, void *context, hearth_error *error);
+hearth_status index_bring_up(const char *root, workspace_index **index, index_work_fn announce, void *context,
+                             hearth_error *error);
 
 /* The entry of that name or, if a folder above it is left out, that folder's. NULL if there is none. */
 index_entry *index_find(const workspace_index *index, const char *name);

@@ -28,13 +28,13 @@ static bool contains_any(const char *text, const char *const *needles) {
 }
 
 static file_role role_of_path(const char *path) {
-    static const char *const foreign[] = {
-        "/vendor/", "/_vendor/", "/third_party/", "/third-party/", "/3rdparty/", "/deps/", "/external/", "/dist/",
-        ".min.",    ".lock/",    "-lock.",        "/go.sum/",      ".pb.",       "_pb2.",  "generated",  ".snap/",
-        ".map/",    ".po/",      ".svg/",         NULL};
-    static const char *const tests[] = {"/test/",  "/tests/", "/__tests__/", "/spec/", "/testing/",  "/testdata/",
-                                        "/test_",  "/test-",  "_test.",      "_tests.", "/tests.",   ".test.",
-                                        ".spec.",  "_spec.",  "Test.",       "Tests.", "/fixtures/", NULL};
+    static const char *const foreign[] = {"/vendor/", "/_vendor/",  "/third_party/", "/third-party/", "/3rdparty/",
+                                          "/deps/",   "/external/", "/dist/",        ".min.",         ".lock/",
+                                          "-lock.",   "/go.sum/",   ".pb.",          "_pb2.",         "generated",
+                                          ".snap/",   ".map/",      ".po/",          ".svg/",         NULL};
+    static const char *const tests[] = {"/test/", "/tests/", "/__tests__/", "/spec/",  "/testing/",  "/testdata/",
+                                        "/test_", "/test-",  "_test.",      "_tests.", "/tests.",    ".test.",
+                                        ".spec.", "_spec.",  "Test.",       "Tests.",  "/fixtures/", NULL};
     if (contains_any(path, foreign))
         return ROLE_FOREIGN;
     return contains_any(path, tests) ? ROLE_TEST : ROLE_OTHER;

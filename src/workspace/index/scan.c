@@ -78,7 +78,8 @@ static index_entry *entry_make(scanner *scan, const index_entry *folder, const c
 /* Keeps the entries that are still there, with all that is known of them. */
 static void list_again(scanner *scan, index_entry *folder, bool rules_changed) {
     string_list parts = {0};
-    folder->by_content = folder_list(path_of(scan, folder->name, ""), &parts, NULL) ? EXCLUDED_UNREADABLE : EXCLUDED_NOT;
+    folder->by_content =
+        folder_list(path_of(scan, folder->name, ""), &parts, NULL) ? EXCLUDED_UNREADABLE : EXCLUDED_NOT;
     entry_list old = folder->children;
     folder->children = (entry_list){0};
     size_t next = 0;
@@ -87,7 +88,8 @@ static void list_again(scanner *scan, index_entry *folder, bool rules_changed) {
             index_entry_free(old.items[next++]);
         if (is_version_control(parts.items[i]))
             continue;
-        index_entry *entry = next < old.count && text_equals(old.items[next]->part, parts.items[i]) ? old.items[next++] : NULL;
+        index_entry *entry =
+            next < old.count && text_equals(old.items[next]->part, parts.items[i]) ? old.items[next++] : NULL;
         if (entry && entry->is_folder != (file_lstat(path_of(scan, entry->name, "")).kind == FILE_FOLDER)) {
             index_entry_free(entry);
             entry = NULL;

@@ -49,7 +49,8 @@ static bool starts_word(const char *text, size_t at, size_t size) {
     if (at == 0 || text[at - 1] == '_' || is_ideograph(text[at]))
         return true;
     /* HTTPServer has two words, and URLs one. */
-    return is_upper(text[at]) && (!is_upper(text[at - 1]) || (at + 2 < size && is_lower(text[at + 1]) && is_lower(text[at + 2])));
+    return is_upper(text[at]) &&
+           (!is_upper(text[at - 1]) || (at + 2 < size && is_lower(text[at + 1]) && is_lower(text[at + 2])));
 }
 
 static void split_identifier(const char *text, size_t size, term_fn take, void *context) {

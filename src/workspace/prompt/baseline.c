@@ -15,7 +15,8 @@ static digest with_text(digest before, const char *text) { return digest_chain(b
 /* Baselines with one setup hold the same files. With one outline they can share a map. */
 static json_t *describe_present(const plan *p) {
     const size_t sizes[] = {p->context, p->map_budget};
-    digest setup = with_text(with_text(digest_of(sizes, sizeof sizes), system_text), hearth_model_profile(p->model)->identity);
+    digest setup =
+        with_text(with_text(digest_of(sizes, sizeof sizes), system_text), hearth_model_profile(p->model)->identity);
     digest outline = setup;
     json_int_t size = 0;
     for (size_t f = 0; f < p->index->files.count; f++) {
@@ -40,7 +41,8 @@ static json_t *describe_present(const plan *p) {
 static json_t *load(const plan *p, const json_t *present, const char *column, int64_t age) {
     char *sql = xformat("SELECT body FROM baselines WHERE %s = ? ORDER BY used DESC LIMIT 1 OFFSET ?", column);
     sqlite3_stmt *row = NULL;
-    hearth_status status = database_prepare(p->index->database, &row, NULL, sql, "ti", json_text_at(present, column, ""), age);
+    hearth_status status =
+        database_prepare(p->index->database, &row, NULL, sql, "ti", json_text_at(present, column, ""), age);
     json_t *baseline = database_row(row, &status, NULL) ? json_loads(database_text(row, 0), 0, NULL) : NULL;
     sqlite3_finalize(row);
     free(sql);
@@ -54,13 +56,15 @@ void baseline_keep(plan *p) {
     if (!p->is_new_baseline) {
         database_run(database, NULL,
                      "UPDATE baselines SET used = (SELECT max(used) + 1 FROM baselines) "
-                     "WHERE key = ? AND used < (SELECT max(used) FROM baselines)", "t", key);
+                     "WHERE key = ? AND used < (SELECT max(used) FROM baselines)",
+                     "t", key);
         return;
     }
     char *body = json_dumps(p->baseline, JSON_COMPACT);
-    database_run(database, NULL,
-                 "INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, (SELECT coalesce(max(used), 0) + 1 FROM baselines), ?)",
-                 "tttt", key, json_text_at(p->baseline, "setup", ""), json_text_at(p->baseline, "outline", ""), body);
+    database_run(
+        database, NULL,
+        "INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, (SELECT coalesce(max(used), 0) + 1 FROM baselines), ?)",
+        "tttt", key, json_text_at(p->baseline, "setup", ""), json_text_at(p->baseline, "outline", ""), body);
     database_run(database, NULL,
                  "DELETE FROM baselines WHERE key IN (SELECT key FROM baselines ORDER BY used DESC LIMIT -1 OFFSET ?)",
                  "i", (int64_t)KEPT_BASELINES);
@@ -104,9 +108,10 @@ static json_t *choose_map(const plan *p, const json_t *present, size_t budget) {
 }
 
 static json_t *held_segment(const plan *p, held_file *file) {
-    json_t *segment = segment_of_lines(p->model, file->is_instructions ? "instructions" : "pin", file->name, &file->text,
-                                       1, file->lines, file->is_instructions ? ", the project's instructions" : "",
-                                       file->is_instructions ? "the project's instructions" : "pinned");
+    json_t *segment =
+        segment_of_lines(p->model, file->is_instructions ? "instructions" : "pin", file->name, &file->text, 1,
+                         file->lines, file->is_instructions ? ", the project's instructions" : "",
+                         file->is_instructions ? "the project's instructions" : "pinned");
     if (file->lines == source_line_count(&file->text))
         json_object_set_new(segment, "source", json_from_text(buffer_text(&file->text.text)));
     return segment;
@@ -120,9 +125,10 @@ static hearth_status build(plan *p, json_t *present, hearth_error *error) {
         json_array_append_new(segments, held_segment(p, &p->held.items[i]));
     size_t fixed = segments_tokens(segments) + 3 * MESSAGE_TOKENS;
     if (fixed + SHORTEST_ANSWER > p->context)
-        return FAIL_COUNTS(error, HEARTH_CONTEXT_EXCEEDED, fixed + SHORTEST_ANSWER, p->context,
-                           "the instructions and pins need %zu tokens and the context holds %zu; unpin some, or raise --ctx",
-                           fixed + SHORTEST_ANSWER, p->context);
+        return FAIL_COUNTS(
+            error, HEARTH_CONTEXT_EXCEEDED, fixed + SHORTEST_ANSWER, p->context,
+            "the instructions and pins need %zu tokens and the context holds %zu; unpin some, or raise --ctx",
+            fixed + SHORTEST_ANSWER, p->context);
     /* The map gives way to pins in whole halves, so that an edit to a pin seldom changes its size. */
     size_t spare = p->context - MIN(p->context, fixed + p->context / 4);
     size_t budget = p->map_budget;
@@ -153,8 +159,10 @@ static void explain_changes(plan *p, const json_t *changes, size_t spared, bool 
         tokens += segment_count(json_array_get(changes, i), "tokens");
         if (text_equals(name, segment_path(json_array_get(changes, i + 1))))
             continue;
-        json_t *effect = is_kept ? json_sprintf("%zu tokens of replacement follow the prefix, which spares %zu of it", tokens, spared)
-                                 : json_sprintf("too much changed to tell: the last %zu tokens of the prefix are made anew", spared);
+        json_t *effect =
+            is_kept
+                ? json_sprintf("%zu tokens of replacement follow the prefix, which spares %zu of it", tokens, spared)
+                : json_sprintf("too much changed to tell: the last %zu tokens of the prefix are made anew", spared);
         json_array_append_new(p->invalidated, json_pack("{s:s, s:o}", "path", name, "effect", effect));
         tokens = 0;
     }

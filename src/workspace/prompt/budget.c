@@ -23,7 +23,8 @@ static size_t sized(int64_t tokens, size_t least, size_t most) {
 static hearth_status settled_speed(plan *p, int64_t *speed, hearth_error *error) {
     const char *identity = hearth_model_profile(p->model)->identity;
     sqlite3 *database = p->index->database;
-    TRY(database_integer(database, speed, error, "SELECT tokens_per_second FROM speeds WHERE identity = ?", "t", identity));
+    TRY(database_integer(database, speed, error, "SELECT tokens_per_second FROM speeds WHERE identity = ?", "t",
+                         identity));
     if (*speed > 0)
         return HEARTH_OK;
     *speed = (int64_t)session_prefill_speed(p->session) + 1;

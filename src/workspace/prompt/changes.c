@@ -32,5 +32,5 @@ bool changes_of_file(const plan *p, const held_file *now, const char *before, js
     change_writer writer = {p, now, changes};
     const buffer *text = &now->text.text;
     return git_diff_buffers(before, strlen(before), NULL, buffer_text(text), text->size, NULL, &options, NULL, NULL,
-                         add_region, NULL, &writer) == 0;
+                            add_region, NULL, &writer) == 0;
 }

@@ -12,7 +12,8 @@ static bool covers(const json_t *segment, const char *name, size_t line) {
 static bool is_shown(const plan *p, const char *name, const excerpt *piece) {
     for (size_t i = 0; i < json_array_size(p->shown); i++) {
         const json_t *segment = json_array_get(p->shown, i);
-        if (segment_is(segment, "code") && covers(segment, name, piece->first_line) && covers(segment, name, piece->last_line))
+        if (segment_is(segment, "code") && covers(segment, name, piece->first_line) &&
+            covers(segment, name, piece->last_line))
             return true;
     }
     return false;
@@ -33,13 +34,14 @@ static json_t *pointer_to(const plan *p, const char *name, source *file, const e
 }
 
 /* With `may_shrink`, a piece that is too long is narrowed around its best line. */
-static json_t *piece_within(const plan *p, const char *name, source *file, excerpt piece, size_t budget, bool may_shrink,
-                            const char *reason) {
+static json_t *piece_within(const plan *p, const char *name, source *file, excerpt piece, size_t budget,
+                            bool may_shrink, const char *reason) {
     for (;;) {
         size_t size = 0;
         source_lines(file, piece.first_line, piece.last_line, &size);
         json_t *segment = size > budget * 16 ? NULL
-                                             : segment_of_lines(p->model, "code", name, file, piece.first_line, piece.last_line, "", reason);
+                                             : segment_of_lines(p->model, "code", name, file, piece.first_line,
+                                                                piece.last_line, "", reason);
         if (segment && segment_count(segment, "tokens") <= budget)
             return segment;
         json_decref(segment);
@@ -62,7 +64,8 @@ static void add_introduction(plan *p, size_t budget, json_t *segments) {
         source_read(p->index->root, name, SOURCE_LIMIT, false, &file);
         excerpt piece = {.first_line = 1, .key_line = 1, .last_line = MIN(source_line_count(&file), LINES)};
         if (piece.last_line > 0 && !is_shown(p, name, &piece))
-            json_array_append_new(segments, piece_within(p, name, &file, piece, budget, true, "introduces the project"));
+            json_array_append_new(segments,
+                                  piece_within(p, name, &file, piece, budget, true, "introduces the project"));
         source_free(&file);
         return;
     }

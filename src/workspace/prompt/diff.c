@@ -13,7 +13,8 @@ static int add_hunk(const git_diff_delta *delta, const git_diff_hunk *hunk, void
     (void)delta;
     diff_writer *writer = context;
     writer->hunk_start = writer->text.size;
-    buffer_format(&writer->text, "@@ -%d,%d +%d,%d @@\n", hunk->old_start, hunk->old_lines, hunk->new_start, hunk->new_lines);
+    buffer_format(&writer->text, "@@ -%d,%d +%d,%d @@\n", hunk->old_start, hunk->old_lines, hunk->new_start,
+                  hunk->new_lines);
     return 0;
 }
 
@@ -46,11 +47,14 @@ static json_t *diff_segment(const plan *p, const char *name, const source *old, 
                      &options, NULL, NULL, add_hunk, add_line, &writer);
     buffer text = {0};
     buffer_format(&text, "Uncommitted changes in %s%s\n", name,
-                  !writer.is_cut ? ":" : writer.text.size ? " (the first of them):" : " are too long to show.\n");
+                  !writer.is_cut     ? ":"
+                  : writer.text.size ? " (the first of them):"
+                                     : " are too long to show.\n");
     if (writer.text.size)
         append_fenced(&text, writer.text.data, writer.text.size);
     buffer_free(&writer.text);
-    json_t *segment = segment_make(p->model, "diff", &text, writer.is_cut ? "uncommitted; cut to the budget" : "uncommitted");
+    json_t *segment =
+        segment_make(p->model, "diff", &text, writer.is_cut ? "uncommitted; cut to the budget" : "uncommitted");
     segment_set_file(segment, name, now->version);
     return segment;
 }
@@ -76,8 +80,9 @@ static json_t *diff_of_file(const plan *p, const git_tree *head, const index_ent
 
 /* A held file is in the prompt as it is now, and its old text would only mislead. */
 static void offer(const plan *p, index_entry *file, bool is_wanted, entry_list *files) {
-    bool qualifies = is_wanted ? file->git >= GIT_MODIFIED
-                               : file->git == GIT_MODIFIED && file->role != ROLE_FOREIGN && !plan_held_file(p, file->name);
+    bool qualifies = is_wanted
+                         ? file->git >= GIT_MODIFIED
+                         : file->git == GIT_MODIFIED && file->role != ROLE_FOREIGN && !plan_held_file(p, file->name);
     for (size_t i = 0; qualifies && i < files->count; i++)
         qualifies = files->items[i] != file;
     if (qualifies && files->count < MOST_FILES)
@@ -87,7 +92,8 @@ static void offer(const plan *p, index_entry *file, bool is_wanted, entry_list *
 /* In path order, so that the same diff gives the same prompt whatever the question. */
 static void insert_by_path(json_t *segments, size_t first, json_t *segment) {
     size_t at = first;
-    while (at < json_array_size(segments) && strcmp(segment_path(json_array_get(segments, at)), segment_path(segment)) < 0)
+    while (at < json_array_size(segments) &&
+           strcmp(segment_path(json_array_get(segments, at)), segment_path(segment)) < 0)
         at++;
     json_array_insert(segments, at, segment);
 }
@@ -105,7 +111,8 @@ void diff_add(plan *p, size_t budget, bool is_wanted, json_t *segments) {
     git_tree *head = files.count ? repository_tree(p->index->repository, &p->index->head) : NULL;
     size_t first = json_array_size(segments);
     for (size_t i = 0; i < files.count && budget >= LEAST_TOKENS; i++) {
-        json_t *segment = diff_of_file(p, head, files.items[i], i + 1 < files.count ? MAX(budget * 2 / 3, LEAST_TOKENS) : budget);
+        json_t *segment =
+            diff_of_file(p, head, files.items[i], i + 1 < files.count ? MAX(budget * 2 / 3, LEAST_TOKENS) : budget);
         if (segment && !plan_has_shown(p, segment)) {
             budget -= segment_count(segment, "tokens");
             insert_by_path(segments, first, segment);

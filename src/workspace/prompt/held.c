@@ -81,8 +81,8 @@ static hearth_status check_size(plan *p, size_t *bytes, hearth_error *error) {
     if (tokens <= p->context)
         return HEARTH_OK;
     return FAIL_COUNTS(error, HEARTH_CONTEXT_EXCEEDED, tokens, p->context,
-                       "the pins need at least %zu tokens and the context holds %zu; unpin some, or raise --ctx", tokens,
-                       p->context);
+                       "the pins need at least %zu tokens and the context holds %zu; unpin some, or raise --ctx",
+                       tokens, p->context);
 }
 
 hearth_status held_read(plan *p, const json_t *pins, hearth_error *error) {

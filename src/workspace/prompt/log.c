@@ -77,7 +77,8 @@ static int gravity_of_line(const char *line, size_t size) {
         if (at == start || is_counted_zero || is_option)
             continue;
         int found = gravity_of_word(line + start, at - start);
-        if (at + 1 < size && line[at] == ':' && isdigit((unsigned char)line[at + 1]) && start > 0 && line[start - 1] == '.')
+        if (at + 1 < size && line[at] == ':' && isdigit((unsigned char)line[at + 1]) && start > 0 &&
+            line[start - 1] == '.')
             found = MAX(found, HINT);
         gravity = MAX(gravity, found + (found == ERROR_WORD && at < size && strchr(":[", line[at])));
         has_passed = ends_with(line + start, at - start, "PASSED") || ends_with(line + start, at - start, "PASS");
@@ -163,7 +164,8 @@ static void keep_level(source *log, uint8_t *levels, int level, size_t *budget) 
             return;
         size_t size = 0;
         source_lines(log, *line, *line, &size);
-        size_t cost = MIN(size, LONGEST_LINE) + (levels[*line - 1] == KEPT || levels[*line + 1] == KEPT ? 0 : GAP_BYTES);
+        size_t cost =
+            MIN(size, LONGEST_LINE) + (levels[*line - 1] == KEPT || levels[*line + 1] == KEPT ? 0 : GAP_BYTES);
         if (cost > *budget && level < ERROR_WORD)
             return;
         if (cost <= *budget) {

@@ -17,8 +17,8 @@ static json_t *describe_segment(const plan *p, const prompt_part *part, const js
     const char *text = segment_text(segment);
     digest tokens = digest_of(p->prompt.tokens.items + part->token_start, count * sizeof(hearth_token));
     json_t *described =
-        json_pack("{s:s, s:s?, s:s, s:I, s:I, s:s, s:s, s:s, s:s}", "kind", json_text_at(segment, "kind", "turn"), "path",
-                  segment_path(segment), "class", part->message == 0 ? "stable" : "volatile", "token_start",
+        json_pack("{s:s, s:s?, s:s, s:I, s:I, s:s, s:s, s:s, s:s}", "kind", json_text_at(segment, "kind", "turn"),
+                  "path", segment_path(segment), "class", part->message == 0 ? "stable" : "volatile", "token_start",
                   (json_int_t)part->token_start, "tokens", (json_int_t)count, "byte_hash",
                   digest_text(digest_of(text, strlen(text))).text, "token_hash", digest_text(tokens).text, "status",
                   status_of(p, part, reuse), "reason", json_text_at(segment, "reason", ""));
@@ -45,8 +45,9 @@ static json_t *describe_segments(const plan *p, session_reuse reuse, size_t *sta
 static void judge(json_t *files, const char *name, bool is_included, const char *reason) {
     json_t *path = json_from_text(name);
     if (!json_object_get(files, json_string_value(path)))
-        json_object_set_new(files, json_string_value(path),
-                            json_pack("{s:O, s:b, s:o}", "path", path, "included", is_included, "reason", json_from_text(reason)));
+        json_object_set_new(
+            files, json_string_value(path),
+            json_pack("{s:O, s:b, s:o}", "path", path, "included", is_included, "reason", json_from_text(reason)));
     json_decref(path);
 }
 

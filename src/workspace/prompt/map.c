@@ -71,8 +71,9 @@ static void choose_names(const workspace_index *index, const reference_graph *gr
     char *table = index_symbols(index, entry->file);
     const char *at = table;
     for (symbol next; symbols_next(&at, &next);) {
-        
-        LIST_PUSH(&entry->names, (map_name){xmemdup(next.name, next.name_size), entry->names.count, worth_of(graph, &next)});
+
+        LIST_PUSH(&entry->names,
+                  (map_name){xmemdup(next.name, next.name_size), entry->names.count, worth_of(graph, &next)});
     }
     free(table);
     if (entry->names.count == 0)

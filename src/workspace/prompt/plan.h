@@ -31,7 +31,7 @@ typedef struct plan {
 
     size_t context, reserved, map_budget, code_budget;
     LIST(held_file) held;
-    json_t *baseline;    /* {"key", "setup", "outline", "size", "segments"} */
+    json_t *baseline; /* {"key", "setup", "outline", "size", "segments"} */
     bool is_new_baseline;
     json_t *changes;     /* segments that bring the baseline up to date */
     json_t *invalidated; /* the manifest's */

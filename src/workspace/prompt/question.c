@@ -75,7 +75,8 @@ static json_t *fit_log(plan *p, source *log, size_t whole, size_t condensed, con
         bytes = MIN(bytes, text.size) * condensed / MAX(segment_count(segment, "tokens"), 1) * 9 / 10;
         buffer_free(&text);
         if (segment_count(segment, "tokens") <= condensed) {
-            plan_notice(p, "The log was condensed to %zu of its %zu lines, failures first.", kept, source_line_count(log));
+            plan_notice(p, "The log was condensed to %zu of its %zu lines, failures first.", kept,
+                        source_line_count(log));
             return segment;
         }
     }
@@ -126,8 +127,9 @@ static void search_for(plan *p, const json_t *log) {
 }
 
 static bool asks_about_changes(const plan *p) {
-    static const char *const phrases[] = {"diff ",   "diff?",     "my change",   "the changes",  "these changes", "changed",
-                                          "i change", "committed", "commit message", "review", "my edit",    "i break"};
+    static const char *const phrases[] = {"diff ",          "diff?",   "my change", "the changes",
+                                          "these changes",  "changed", "i change",  "committed",
+                                          "commit message", "review",  "my edit",   "i break"};
     char *question = xformat("%s ", question_of(p));
     for (char *at = question; *at; at++)
         *at = *at >= 'A' && *at <= 'Z' ? (char)(*at - 'A' + 'a') : *at;

@@ -5,15 +5,19 @@
 size_t count_tokens(hearth_model *model, const char *text, size_t size) {
     hearth_tokens tokens = {0};
     /* A tokenizer that fails does so again, with its message, when the prompt is made. */
-    size_t count = hearth_tokenize(model, text, size, HEARTH_TEXT_PLAIN, &tokens, NULL) == HEARTH_OK ? tokens.count : size;
+    size_t count =
+        hearth_tokenize(model, text, size, HEARTH_TEXT_PLAIN, &tokens, NULL) == HEARTH_OK ? tokens.count : size;
     hearth_tokens_free(&tokens);
     return count;
 }
 
 static const char *meaning_of(const char *kind) {
     static const char *const meanings[][2] = {
-        {"system", "instructions"}, {"instructions", "instructions"}, {"map", "pinned"}, {"pin", "pinned"},
-        {"code", "diff"},           {"diff", "diff"},                 {"change", "diff"}, {"log", "log"}, {"related", "diff"},
+        {"system", "instructions"}, {"instructions", "instructions"},
+        {"map", "pinned"},          {"pin", "pinned"},
+        {"code", "diff"},           {"diff", "diff"},
+        {"change", "diff"},         {"log", "log"},
+        {"related", "diff"},
     };
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         if (text_equals(kind, meanings[i][0]))
@@ -22,10 +26,10 @@ static const char *meaning_of(const char *kind) {
 }
 
 json_t *segment_make(hearth_model *model, const char *kind, buffer *text, const char *reason) {
-    json_t *segment = json_pack("{s:s, s:s, s:o, s:I, s:o}", "kind", kind, "meaning", meaning_of(kind), "text",
-                                json_from_bytes(buffer_text(text), text->size), "tokens",
-                                (json_int_t)count_tokens(model, buffer_text(text), text->size), "reason",
-                                json_from_text(reason));
+    json_t *segment =
+        json_pack("{s:s, s:s, s:o, s:I, s:o}", "kind", kind, "meaning", meaning_of(kind), "text",
+                  json_from_bytes(buffer_text(text), text->size), "tokens",
+                  (json_int_t)count_tokens(model, buffer_text(text), text->size), "reason", json_from_text(reason));
     buffer_free(text);
     return segment;
 }

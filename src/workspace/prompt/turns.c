@@ -44,7 +44,8 @@ static json_t *summary_of(const plan *p, const history *past) {
     buffer trial = {0};
     append_brief(&trial, json_array_get(past->turns, 0));
     size_t first = past->summarised;
-    while (first > 1 && (append_brief(&trial, json_array_get(past->turns, first - 1)), trial.size <= past->summary_bytes))
+    while (first > 1 &&
+           (append_brief(&trial, json_array_get(past->turns, first - 1)), trial.size <= past->summary_bytes))
         first--;
     buffer_free(&trial);
     buffer text = {0};
@@ -60,7 +61,8 @@ static json_t *summary_of(const plan *p, const history *past) {
 
 static bool is_replayable(const plan *p, const json_t *turn, digest before) {
     const json_t *sent = json_object_get(turn, "sent");
-    bool is_true = json_array_size(sent) > 0 && text_equals(json_text_at(turn, "after", NULL), digest_text(before).text);
+    bool is_true =
+        json_array_size(sent) > 0 && text_equals(json_text_at(turn, "after", NULL), digest_text(before).text);
     for (size_t i = 0; is_true && i < json_array_size(sent); i++) {
         const json_t *segment = json_array_get(sent, i);
         is_true = !segment_path(segment) || segment_has_version(segment, plan_file_version(p, segment_path(segment)));
@@ -77,7 +79,8 @@ static void add_question(const plan *p, const json_t *turn, bool is_stripped, di
     for (size_t i = 0; !is_stripped && i < json_array_size(sent); i++)
         if (segment_is(json_array_get(sent, i), "log"))
             json_array_append(segments, json_array_get(sent, i));
-    json_array_append_new(segments, segment_of_text(p->model, "turn", json_text_at(turn, "question", ""), "an earlier question"));
+    json_array_append_new(segments,
+                          segment_of_text(p->model, "turn", json_text_at(turn, "question", ""), "an earlier question"));
 }
 
 typedef struct replay {
@@ -96,7 +99,8 @@ static replay replay_turns(const plan *p, const history *past) {
         const json_t *turn = json_array_get(past->turns, i);
         json_t *question = json_array();
         add_question(p, turn, i < past->stripped, out.end, question);
-        json_t *answer = json_pack("[o]", segment_of_text(p->model, "turn", json_text_at(turn, "answer", ""), "an earlier answer"));
+        json_t *answer =
+            json_pack("[o]", segment_of_text(p->model, "turn", json_text_at(turn, "answer", ""), "an earlier answer"));
         out.end = with_segments(with_segments(out.end, question), answer);
         json_array_extend(out.opening, question);
         out.tokens += segments_tokens(out.opening) + segments_tokens(answer) + 2 * MESSAGE_TOKENS;
@@ -163,9 +167,9 @@ void turns_add(plan *p, size_t budget, json_t *opening) {
     for (size_t i = 0; i < json_array_size(out.messages); i++)
         plan_add_message(p, i % 2 ? "assistant" : "user", json_incref(json_array_get(out.messages, i)));
     json_array_extend(opening, out.opening);
-    p->memory = json_pack("{s:s, s:I, s:I, s:I}", "after", digest_text(out.end).text, "summarised",
-                          (json_int_t)past.summarised, "stripped", (json_int_t)past.stripped, "summary_bytes",
-                          (json_int_t)past.summary_bytes);
+    p->memory =
+        json_pack("{s:s, s:I, s:I, s:I}", "after", digest_text(out.end).text, "summarised", (json_int_t)past.summarised,
+                  "stripped", (json_int_t)past.stripped, "summary_bytes", (json_int_t)past.summary_bytes);
     json_decref(out.messages);
     json_decref(out.opening);
 }

@@ -132,7 +132,8 @@ static size_t key_line(const line_facts *lines, excerpt piece, const double *wor
     return best;
 }
 
-static void weigh_within(const line_facts *lines, size_t count, const ranking *ranked, size_t term_count, double *worth) {
+static void weigh_within(const line_facts *lines, size_t count, const ranking *ranked, size_t term_count,
+                         double *worth) {
     for (size_t t = 0; t < term_count; t++) {
         size_t having = 0;
         for (size_t line = 1; line <= count; line++)
@@ -151,7 +152,8 @@ static int by_score(const void *left, const void *right) {
     return (a->first_line > b->first_line) - (a->first_line < b->first_line);
 }
 
-static void add_pieces(const workspace_index *index, const ranking *ranked, size_t rank, size_t lead, matcher *match, excerpts *out) {
+static void add_pieces(const workspace_index *index, const ranking *ranked, size_t rank, size_t lead, matcher *match,
+                       excerpts *out) {
     source *file = &out->sources[rank];
     size_t count = source_line_count(file);
     line_facts *lines = study_lines(index, ranked->items[rank].file, file, match);
@@ -171,10 +173,11 @@ static void add_pieces(const workspace_index *index, const ranking *ranked, size
     for (size_t i = 0; i < MIN(pieces.count, MOST_PER_FILE) && pieces.items[i].score >= PIECE_MARGIN * best; i++) {
         excerpt piece = pieces.items[i];
         while (piece.last_line > piece.first_line && is_blank(file, piece.last_line))
- piece.last_line--;
- piece.key_line = key_line(lines, piece, worth, match->query->count);
+            piece.last_line--;
+        piece.key_line = key_line(lines, piece, worth, match->query->count);
         double share = best > 0 ? piece.score / best : 1;
-        piece.score = MIN(ranked->items[rank].score - ranked->items[lead].score, 1) / 2 + 2 * log(share) - 0.7 * (double)i;
+        piece.score =
+            MIN(ranked->items[rank].score - ranked->items[lead].score, 1) / 2 + 2 * log(share) - 0.7 * (double)i;
         LIST_PUSH(&out->found, piece);
     }
     free(pieces.items);

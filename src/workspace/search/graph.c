@@ -22,7 +22,9 @@ static graph_name *find_name(const reference_graph *graph, uint32_t hash) {
     return &graph->names[at];
 }
 
-static double share_of_role(const index_entry *file) { return file->role == ROLE_CODE ? 1 : file->role == ROLE_TEST ? 0.2 : 0; }
+static double share_of_role(const index_entry *file) {
+    return file->role == ROLE_CODE ? 1 : file->role == ROLE_TEST ? 0.2 : 0;
+}
 
 static void collect_names(const workspace_index *index, reference_graph *graph) {
     for (size_t f = 0; f < index->files.count; f++)
@@ -31,12 +33,13 @@ static void collect_names(const workspace_index *index, reference_graph *graph) 
     graph->names = xcalloc(++graph->capacity, sizeof(graph_name));
     for (size_t f = 0; f < index->files.count; f++) {
         const index_entry *file = index->files.items[f];
-        for (const term *at = file->terms.items; file->role == ROLE_CODE && at < file->terms.items + file->terms.count; at++) {
+        for (const term *at = file->terms.items; file->role == ROLE_CODE && at < file->terms.items + file->terms.count;
+             at++) {
             if (at->is_defined) {
                 graph_name *name = find_name(graph, at->hash);
                 name->hash = at->hash;
                 name->definers++;
- name->is_word |= at->is_word;
+                name->is_word |= at->is_word;
             }
         }
     }
@@ -57,7 +60,7 @@ static void collect_edges(const workspace_index *index, reference_graph *graph, 
             if (name->definers == 0 || name->definers > MOST_DEFINERS)
                 continue;
             name->users += at->is_used;
-            
+
             if (at->is_defined ? file->role == ROLE_CODE : at->is_used)
                 LIST_PUSH(at->is_defined ? &definitions->slots : &uses->slots, (uint32_t)(name - graph->names));
         }
@@ -82,7 +85,7 @@ static void run_round(const workspace_index *index, reference_graph *graph, cons
     }
     for (size_t f = 0; f < index->files.count; f++) {
         const index_entry *file = index->files.items[f];
- graph->rank[f] = (1 - DAMPING) * share_of_role(file) * log(2.0 + file->symbol_count) / 3;
+        graph->rank[f] = (1 - DAMPING) * share_of_role(file) * log(2.0 + file->symbol_count) / 3;
         for (size_t e = definitions->starts[f]; e < definitions->starts[f + 1]; e++) {
             const graph_name *name = &graph->names[definitions->slots.items[e]];
             graph->rank[f] += DAMPING * name->flow / name->definers;

@@ -52,7 +52,9 @@ static void take_term(uint32_t hash, unsigned kind, const char *text, size_t siz
     add_term(from->query, added, is_whole ? from->word : text, is_whole ? from->word_size : size);
 }
 
-static bool is_word_byte(char byte) { return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte >= 0x80; }
+static bool is_word_byte(char byte) {
+    return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte >= 0x80;
+}
 
 void query_add_text(search_query *query, const char *text, size_t size, double weight) {
     const char *previous = NULL;
@@ -95,7 +97,8 @@ static void add_mention(search_query *query, mention place) {
 }
 
 static bool ends_with_parts(const char *path, const char *ending) {
-    return text_ends_with(path, ending) && (strlen(path) == strlen(ending) || path[strlen(path) - strlen(ending) - 1] == '/');
+    return text_ends_with(path, ending) &&
+           (strlen(path) == strlen(ending) || path[strlen(path) - strlen(ending) - 1] == '/');
 }
 
 /* A tool may have run in a folder below the root, or in a copy of the workspace elsewhere. */

@@ -2,24 +2,11 @@
 
 /* Log-odds. docs/workspace.md says where they come from. */
 static const double weights[SIGNAL_COUNT] = {
-    [SIGNAL_TEXT] = 2.6,
-    [SIGNAL_PHRASES] = 0.9,
-    [SIGNAL_COVERAGE] = 0.8,
-    [SIGNAL_NAMES] = 1.1,
-    [SIGNAL_DEFINES] = 2,
-    [SIGNAL_USES] = 1.1,
-    [SIGNAL_FILE_NAME] = 0.7,
-    [SIGNAL_WHOLE_NAME] = 0.9,
-    [SIGNAL_FOLDER] = 2,
-    [SIGNAL_MENTIONED] = 6,
-    [SIGNAL_MODIFIED] = 1.2,
-    [SIGNAL_COMMITS] = 0.65,
-    [SIGNAL_RECENCY] = 0.7,
-    [SIGNAL_TEST] = -0.4,
-    [SIGNAL_DOCUMENT] = -2.8,
-    [SIGNAL_OTHER] = -2.8,
-    [SIGNAL_FOREIGN] = -3,
-    [SIGNAL_PARTNER] = 0.9,
+    [SIGNAL_TEXT] = 2.6,    [SIGNAL_PHRASES] = 0.9, [SIGNAL_COVERAGE] = 0.8,  [SIGNAL_NAMES] = 1.1,
+    [SIGNAL_DEFINES] = 2,   [SIGNAL_USES] = 1.1,    [SIGNAL_FILE_NAME] = 0.7, [SIGNAL_WHOLE_NAME] = 0.9,
+    [SIGNAL_FOLDER] = 2,    [SIGNAL_MENTIONED] = 6, [SIGNAL_MODIFIED] = 1.2,  [SIGNAL_COMMITS] = 0.65,
+    [SIGNAL_RECENCY] = 0.7, [SIGNAL_TEST] = -0.4,   [SIGNAL_DOCUMENT] = -2.8, [SIGNAL_OTHER] = -2.8,
+    [SIGNAL_FOREIGN] = -3,  [SIGNAL_PARTNER] = 0.9,
 };
 
 static double score_of(const file_signals *signals) {

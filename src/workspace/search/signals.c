@@ -57,12 +57,14 @@ static void gather_text(const workspace_index *index, const search_query *query,
         file_signals *out = &signals[at->file];
         double value = worth[at->term];
         out->terms |= 1ULL << at->term;
-        out->of[asked->is_word ? SIGNAL_TEXT : SIGNAL_PHRASES] += value * saturated(at->uses, file->terms.words / words);
+        out->of[asked->is_word ? SIGNAL_TEXT : SIGNAL_PHRASES] +=
+            value * saturated(at->uses, file->terms.words / words);
         out->of[SIGNAL_COVERAGE] += value;
         out->of[SIGNAL_NAMES] += value * saturated(at->in_names, file->symbol_count / symbols / 2);
         out->of[SIGNAL_USES] += asked->is_identifier ? value : 0;
         if (at->is_defined && (asked->is_identifier || !asked->is_word)) {
-            out->of[SIGNAL_DEFINES] += asked->weight * (asked->is_identifier ? 1 : 0.4) / sqrt((double)defining[at->term]);
+            out->of[SIGNAL_DEFINES] +=
+                asked->weight * (asked->is_identifier ? 1 : 0.4) / sqrt((double)defining[at->term]);
             out->defined |= 1ULL << at->term;
         }
     }
@@ -135,7 +137,9 @@ static void gather_own(const index_entry *file, float *of) {
     of[SIGNAL_FOREIGN] = file->role == ROLE_FOREIGN;
 }
 
-static float match_of(const file_signals *signals) { return MAX(signals->of[SIGNAL_TEXT], signals->of[SIGNAL_MENTIONED]); }
+static float match_of(const file_signals *signals) {
+    return MAX(signals->of[SIGNAL_TEXT], signals->of[SIGNAL_MENTIONED]);
+}
 
 static void gather_partners(const workspace_index *index, file_signals *signals) {
     enum { MOST_LEADS = 64 };

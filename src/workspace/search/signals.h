@@ -15,8 +15,8 @@ typedef enum signal_kind {
     SIGNAL_FOLDER,
     SIGNAL_MENTIONED,
     SIGNAL_MODIFIED,
-    SIGNAL_COMMITS,        /* commits with a subject like the query changed it */
-    SIGNAL_RECENCY,        /* how often and how lately commits changed it */
+    SIGNAL_COMMITS, /* commits with a subject like the query changed it */
+    SIGNAL_RECENCY, /* how often and how lately commits changed it */
     SIGNAL_TEST,
     SIGNAL_DOCUMENT,
     SIGNAL_OTHER,
