@@ -1,7 +1,7 @@
 /* Turns a node of a scheduled graph into a custom op that ggml's threads run, with public calls only. */
 #pragma once
 
-#include <ggml.h>
+#include <ggml-backend.h>
 #include <string.h>
 
 /* A custom op's op_params. ggml uses only their start, which leaves room for settings. */
@@ -33,4 +33,12 @@ static inline void custom_op_assign(const custom_op *op, struct ggml_tensor *nod
 static inline bool custom_op_is_assigned(const custom_op *op, const struct ggml_tensor *node) {
     /* The parameters start with the function. */
     return node->op == GGML_OP_CUSTOM && !memcmp(node->op_params, op->private_to_ggml, sizeof(ggml_custom_op_t));
+}
+
+static inline bool is_on_cpu(const struct ggml_tensor *tensor) {
+    return tensor->buffer && ggml_backend_buffer_is_host(tensor->buffer);
+}
+
+static inline bool has_plain_rows(const struct ggml_tensor *tensor, enum ggml_type type) {
+    return tensor && is_on_cpu(tensor) && tensor->type == type && tensor->nb[0] == ggml_type_size(type);
 }

@@ -1,6 +1,7 @@
 /* Models, their tokens, and the engine's table. */
 #include "attention/hook.h"
 #include "llamacpp.h"
+#include "matmul/hook.h"
 
 #include <strings.h>
 #include <uv.h>
@@ -37,11 +38,19 @@ static hearth_status refuse_options(const char *text, hearth_error *error) {
     return status;
 }
 
+static bool has_own_products(const hearth_engine_model *model) {
+    bool covered = model->on_cpu;
+    for (size_t i = 0; covered && i < model->files.count; i++)
+        covered = matmul_hook_covers_file(model->files.items[i]);
+    return covered;
+}
+
 static hearth_status load_weights(hearth_engine_model *model, const char *path, hearth_error *error) {
     ggml_backend_dev_t devices[] = {model->on_cpu ? NULL : model->device, NULL};
     struct llama_model_params params = llama_model_default_params();
     params.devices = devices;
     params.n_gpu_layers = model->on_cpu ? 0 : -1;
+    params.use_extra_bufts = !has_own_products(model);
     model->weights = llama_model_load_from_file(path, params);
     if (!model->weights) {
         hearth_status status = runtime_failure(error, HEARTH_BAD_MODEL, "llama.cpp could not load it");
@@ -74,6 +83,8 @@ static void describe_arithmetic(hearth_engine_model *model, bool own_attention) 
                   json_from_text(ggml_backend_dev_description(model->device)), "cpu_features", buffer_text(&features),
                   "attention_kernel", model->on_cpu ? attention_hook_variant() : NULL, "attention_coverage",
                   own_attention ? "all" : "not all");
+    if (model->on_cpu && matmul_hook_variant())
+        json_object_set_new(parts, "matmul_kernel", json_string(matmul_hook_variant()));
     /* Both libraries take switches from the environment. */
     uv_env_item_t *variables = NULL;
     int count = 0;

@@ -4,8 +4,6 @@
 #include "custom_op.h"
 #include "kernel.h"
 
-#include <ggml-backend.h>
-
 enum { SOURCE_QUERIES, SOURCE_KEYS, SOURCE_VALUES, SOURCE_MASK, SOURCE_SINKS, SOURCES_KNOWN };
 
 /* The start of a flash-attention node's op_params. They move to the custom op's settings, so the hook remembers
@@ -48,14 +46,6 @@ static void compute(struct ggml_tensor *node, int thread, int threads, void *con
         .soft_cap = op.settings[SETTING_SOFT_CAP],
     };
     attention_run(hook->kernel, &problem, thread, threads);
-}
-
-static bool is_on_cpu(const struct ggml_tensor *tensor) {
-    return tensor->buffer && ggml_backend_buffer_is_host(tensor->buffer);
-}
-
-static bool has_plain_rows(const struct ggml_tensor *tensor, enum ggml_type type) {
-    return tensor && is_on_cpu(tensor) && tensor->type == type && tensor->nb[0] == ggml_type_size(type);
 }
 
 static bool is_covered_cache(const struct ggml_tensor *cache) {

@@ -2,7 +2,8 @@
 #define VARIANT_NAME "avx512"
 #define LANES 16
 #define TILE_TOKENS 6
-#include "multiply.h"
+#define WHOLE_BYTES true
+#include "vector.h"
 
 INLINE int32_t bias_for(int32_t first_pairs, int32_t second_pairs) { return first_pairs + second_pairs; }
 
@@ -14,3 +15,15 @@ INLINE ivec dot_add(ivec sums, ivec weights, ivec activations) {
 
 INLINE ivec dot_total(ivec sums) { return sums; }
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
+INLINE uvec interleave_low(uvec a, uvec b) { return (uvec)_mm512_unpacklo_epi32((__m512i)a, (__m512i)b); }
+INLINE uvec interleave_high(uvec a, uvec b) { return (uvec)_mm512_unpackhi_epi32((__m512i)a, (__m512i)b); }
+INLINE vec from_halves(uvec halves) { return _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)halves)); }
+
+INLINE uvec load_pieces(const char *from, size_t stride) {
+    __m512i pieces = _mm512_castsi128_si512(_mm_loadu_si128((const void *)from));
+    pieces = _mm512_inserti32x4(pieces, _mm_loadu_si128((const void *)(from + stride)), 1);
+    pieces = _mm512_inserti32x4(pieces, _mm_loadu_si128((const void *)(from + 2 * stride)), 2);
+    return (uvec)_mm512_inserti32x4(pieces, _mm_loadu_si128((const void *)(from + 3 * stride)), 3);
+}
+
+#include "multiply.h"

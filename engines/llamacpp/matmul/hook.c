@@ -1,112 +1,62 @@
-/* The layout of repacked weights and the order of ggml's arithmetic are private to it. So before the hook takes any
- * node, it compares the kernel with ggml on a sample, and takes none unless every bit agrees. */
 #include "hook.h"
 
 #include "base/memory.h"
 #include "custom_op.h"
 #include "kernel.h"
 
-#include <ggml-backend.h>
-
-/* Five tokens reach both of ggml's kernels: the one for four tokens, and the one for the rest. */
-enum { SAMPLE_TOKENS = 5, SAMPLE_INPUTS = 4 * MATMUL_BLOCK, SAMPLE_OUTPUTS = MATMUL_COLUMNS, SAMPLE_TENSORS = 3 };
+#include <gguf.h>
 
 struct matmul_hook {
     matmul_kernel kernel;
     custom_op op;
-    bool compared, agrees;
-    size_t taken;
 };
 
-static matmul_problem problem_of(const struct ggml_tensor *node) {
-    const struct ggml_tensor *weights = node->src[0], *input = node->src[1];
-    return (matmul_problem){.weights = weights->data,
-                            .input = input->data,
-                            .output = node->data,
-                            .tokens = input->ne[1],
-                            .inputs = weights->ne[0],
-                            .outputs = weights->ne[1]};
+static const enum ggml_type ggml_types[MATMUL_TYPES] = {
+    [MATMUL_Q4_0] = GGML_TYPE_Q4_0, [MATMUL_Q4_1] = GGML_TYPE_Q4_1, [MATMUL_Q5_0] = GGML_TYPE_Q5_0,
+    [MATMUL_Q5_1] = GGML_TYPE_Q5_1, [MATMUL_Q8_0] = GGML_TYPE_Q8_0, [MATMUL_Q4_K] = GGML_TYPE_Q4_K,
+    [MATMUL_Q5_K] = GGML_TYPE_Q5_K, [MATMUL_Q6_K] = GGML_TYPE_Q6_K,
+};
+
+/* MATMUL_TYPES when there is none. */
+static matmul_type type_for(enum ggml_type weights) {
+    matmul_type type = 0;
+    while (type < MATMUL_TYPES && ggml_types[type] != weights)
+        type++;
+    return type;
 }
 
 static void compute(struct ggml_tensor *node, int thread, int threads, void *context) {
-    (void)thread;
-    matmul_problem problem = problem_of(node);
-    matmul_run(&((matmul_hook *)context)->kernel, &problem, threads);
+    const struct ggml_tensor *weights = node->src[0], *input = node->src[1];
+    matmul_problem problem = {
+        .type = type_for(weights->type),
+        .weights = weights->data,
+        .weight_stride = weights->nb[1],
+        .input = {input->data, {input->ne[1], input->ne[2]}, {input->nb[1], input->nb[2], input->nb[3]}},
+        .output = node->data,
+        .tokens = ggml_nrows(input),
+        .inputs = weights->ne[0],
+        .outputs = weights->ne[1],
+    };
+    matmul_run(&((matmul_hook *)context)->kernel, &problem, thread, threads);
 }
 
-static void fill_sample(struct ggml_tensor *tensor, uint32_t seed) {
-    float numbers[SAMPLE_OUTPUTS * SAMPLE_INPUTS], stored[SAMPLE_OUTPUTS * SAMPLE_INPUTS];
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        seed = seed * 1664525 + 1013904223;
-        numbers[i] = (float)(int32_t)seed * 0x1p-31f;
-    }
-    /* One block whose numbers all lie halfway between two steps, to show how ties are rounded. */
-    for (int i = 0; i < MATMUL_BLOCK; i++)
-        numbers[i] = i ? i - 16.5f : 127;
-    ggml_quantize_chunk(tensor->type, numbers, stored, 0, tensor->ne[1], tensor->ne[0], NULL);
-    ggml_backend_tensor_set(tensor, stored, 0, ggml_nbytes(tensor));
-}
-
-static bool repeats_result(matmul_kernel *kernel, const struct ggml_tensor *node) {
-    float output[SAMPLE_TOKENS * SAMPLE_OUTPUTS];
-    matmul_problem problem = problem_of(node);
-    problem.output = output;
-    if (!matmul_reserve(kernel, &problem))
-        return false;
-    matmul_run(kernel, &problem, 1);
-    return !memcmp((const void *)output, node->data, sizeof output);
-}
-
-static bool agrees_with_ggml(matmul_kernel *kernel, ggml_backend_buffer_type_t repacked) {
-    struct ggml_init_params room = {SAMPLE_TENSORS * ggml_tensor_overhead() + ggml_graph_overhead(), NULL, true};
-    struct ggml_context *model = ggml_init(room), *work = ggml_init(room);
-    struct ggml_tensor *weights = ggml_new_tensor_2d(model, GGML_TYPE_Q4_0, SAMPLE_INPUTS, SAMPLE_OUTPUTS);
-    struct ggml_tensor *input = ggml_new_tensor_2d(work, GGML_TYPE_F32, SAMPLE_INPUTS, SAMPLE_TOKENS);
-    struct ggml_tensor *node = ggml_mul_mat(work, weights, input);
-    struct ggml_cgraph *graph = ggml_new_graph(work);
-    ggml_build_forward_expand(graph, node);
-
-    ggml_backend_t cpu = ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, NULL);
-    ggml_backend_buffer_t model_buffer = ggml_backend_alloc_ctx_tensors_from_buft(model, repacked);
-    ggml_backend_buffer_t work_buffer = cpu ? ggml_backend_alloc_ctx_tensors(work, cpu) : NULL;
-    bool agrees = false;
-    if (model_buffer && work_buffer) {
-        fill_sample(weights, 1);
-        fill_sample(input, 2);
-        agrees = ggml_backend_graph_compute(cpu, graph) == GGML_STATUS_SUCCESS && repeats_result(kernel, node);
-    }
-    ggml_backend_buffer_free(work_buffer);
-    ggml_backend_buffer_free(model_buffer);
-    ggml_backend_free(cpu);
-    ggml_free(work);
-    ggml_free(model);
-    return agrees;
-}
-
-static bool is_plain_matrix(const struct ggml_tensor *tensor) {
-    return tensor->type == GGML_TYPE_F32 && ggml_is_matrix(tensor) && ggml_is_contiguous(tensor) && tensor->buffer &&
-           ggml_backend_buffer_is_host(tensor->buffer);
-}
-
-/* One token is bound by memory, where ggml's kernel is as good. */
+/* Nothing here may depend on the number of tokens: a product is taken always or never. */
 static bool is_covered(const struct ggml_tensor *node) {
     const struct ggml_tensor *weights = node->src[0], *input = node->src[1];
-    return weights->type == GGML_TYPE_Q4_0 && input->ne[1] > 1 && ggml_is_matrix(weights) && !weights->view_src &&
-           weights->ne[1] % MATMUL_COLUMNS == 0 && is_plain_matrix(input) && is_plain_matrix(node) && weights->buffer &&
-           !strcmp(ggml_backend_buffer_name(weights->buffer), "CPU_REPACK");
+    return type_for(weights->type) < MATMUL_TYPES && ggml_is_matrix(weights) && weights->ne[1] >= MATMUL_COLUMNS &&
+           is_on_cpu(weights) && ggml_backend_buffer_get_usage(weights->buffer) == GGML_BACKEND_BUFFER_USAGE_WEIGHTS &&
+           has_plain_rows(input, GGML_TYPE_F32) && has_plain_rows(node, GGML_TYPE_F32) && !node->src[2];
 }
 
 void matmul_hook_offer(matmul_hook *hook, struct ggml_tensor *node) {
     if (node->op != GGML_OP_MUL_MAT || !hook->kernel.variant || !is_covered(node))
         return;
-    if (!hook->compared)
-        hook->agrees = agrees_with_ggml(&hook->kernel, ggml_backend_buffer_get_type(node->src[0]->buffer));
-    hook->compared = true;
-    matmul_problem problem = problem_of(node);
-    if (hook->agrees && matmul_reserve(&hook->kernel, &problem)) {
-        custom_op_assign(&hook->op, node);
-        hook->taken++;
+    size_t blocks = ggml_nelements(node->src[1]) / MATMUL_BLOCK;
+    if (blocks > hook->kernel.capacity) {
+        hook->kernel.rounded = xrealloc(hook->kernel.rounded, blocks, sizeof *hook->kernel.rounded);
+        hook->kernel.capacity = blocks;
     }
+    custom_op_assign(&hook->op, node);
 }
 
 matmul_hook *matmul_hook_new(void) {
@@ -118,8 +68,23 @@ matmul_hook *matmul_hook_new(void) {
 
 void matmul_hook_free(matmul_hook *hook) {
     if (hook)
-        matmul_release(&hook->kernel);
+        free(hook->kernel.rounded);
     free(hook);
 }
 
-size_t matmul_hook_taken(const matmul_hook *hook) { return hook->taken; }
+const char *matmul_hook_variant(void) { return matmul_variant_at(0) ? matmul_variant_at(0)->name : NULL; }
+
+bool matmul_hook_covers_file(const char *path) {
+    struct gguf_context *file =
+        matmul_variant_at(0) ? gguf_init_from_file(path, (struct gguf_init_params){.no_alloc = true}) : NULL;
+    if (!file)
+        return false;
+    int64_t quantised = 0, covered = 0;
+    for (int64_t i = 0; i < gguf_get_n_tensors(file); i++) {
+        enum ggml_type type = gguf_get_tensor_type(file, i);
+        quantised += ggml_is_quantized(type);
+        covered += type_for(type) < MATMUL_TYPES && gguf_get_tensor_ne(file, i)[2] == 1;
+    }
+    gguf_free(file);
+    return covered > 0 && covered == quantised;
+}

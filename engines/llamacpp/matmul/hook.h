@@ -1,9 +1,7 @@
-/* Speeds up llama.cpp's products of Q4_0 weights and several tokens on x86-64, without changing a bit of them. */
+/* Puts Hearth's kernel in the place of llama.cpp's for products of quantised weights and activations, on x86-64. */
 #pragma once
 
-#include <stddef.h>
-
-struct ggml_tensor;
+#include <ggml.h>
 
 /* One for each llama_context, which it must outlive. */
 typedef struct matmul_hook matmul_hook;
@@ -11,8 +9,11 @@ typedef struct matmul_hook matmul_hook;
 matmul_hook *matmul_hook_new(void);
 void matmul_hook_free(matmul_hook *hook);
 
-/* Call it for each node that `cb_eval` asks about. */
+/* Call it for each node that `cb_eval` asks about. It takes only weights in plain host memory, not repacked ones. */
 void matmul_hook_offer(matmul_hook *hook, struct ggml_tensor *node);
 
-/* How many nodes it has taken. */
-size_t matmul_hook_taken(const matmul_hook *hook);
+/* Names the arithmetic, as in "avx2-1". NULL when this CPU has no kernel. */
+const char *matmul_hook_variant(void);
+
+/* Whether a GGUF file has quantised weights and the kernel takes them all, so that llama.cpp need not repack any. */
+bool matmul_hook_covers_file(const char *path);
