@@ -22,13 +22,13 @@ def measure(report: Report, servers: Sequence[Server], place: str, prefix: str, 
 
 def main() -> None:
     given = parser_for(__doc__).parse_args()
-    source = Source()
-    prefix = source.take(given.depth)
     report = Report("")
-    with setup_from(given, room=max(2048, given.depth // 8)) as setup, ExitStack() as running:
+    with setup_from(given, room=1024) as setup, ExitStack() as running:
         # One slot, or earlier requests' cells would share the cache and slow its attention.
         peer = LlamaServer(setup, given.llama_server, flags=["--parallel", "1", "--flash-attn", "on"])
         servers = [running.enter_context(server) for server in (Hearth(setup), peer)]
+        source = Source(peer)
+        prefix = source.take(given.depth)
         for server in servers:
             server.ask([user("Hello")], 2)
         for seed in range(given.rounds):

@@ -46,18 +46,19 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--other-model", default="qwen2.5-0.5b:q8_0", help="model B, about as large as A")
     given = parser.parse_args()
-    source = Source()
-    prefix = system(source.take(given.depth))
-    with setup_from(given, max(2048, given.depth // 8), given.other_model) as setup:
+    with setup_from(given, 1024, given.other_model) as setup:
         report = Report("")
         by_hand = LlamaServer(setup, given.llama_server, BY_HAND, ["--parallel", "1"])
         with LlamaServer(setup, given.llama_server) as default:
+            source = Source(default)
+            prefix = system(source.take(given.depth))
             for suffix, tokens in SUFFIXES.items():
                 note(f"{default.name} reads the prefix")
                 wait = come_back(default, restart(default), [prefix, user(source.take(tokens))])
                 for event in ("restart", "swap"):
                     report.add(f"{event}, {suffix}", "s", default.name, wait)
         with Hearth(setup) as hearth, by_hand:
+            source.tokenizer = by_hand
             for server in (hearth, by_hand):
                 note(f"{server.name} reads the prefix")
                 report.heading = heading(setup, server.ask([prefix, user("Hello")], 1).prompt_tokens)

@@ -4,16 +4,16 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.servers import Message
+from harness.servers import LlamaServer, Message
 
-# With SmolLM2's tokenizer. Results state the counts that the servers reported.
-CHARACTERS_PER_TOKEN = 3.75
+MOST_CHARACTERS_PER_TOKEN = 8
 
 
 class Source:
     """Gives each stretch of code once, so that no prompt is cached by accident."""
 
-    def __init__(self) -> None:
+    def __init__(self, tokenizer: LlamaServer) -> None:
+        self.tokenizer = tokenizer
         self.lines = self.all_lines()
 
     @staticmethod
@@ -24,9 +24,9 @@ class Source:
 
     def take(self, tokens: int) -> str:
         text = ""
-        while len(text) < tokens * CHARACTERS_PER_TOKEN:
+        while len(text) < tokens * MOST_CHARACTERS_PER_TOKEN:
             text += next(self.lines)
-        return text
+        return self.tokenizer.first_tokens(text, tokens)
 
 
 def system(text: str) -> Message:

@@ -210,6 +210,10 @@ class LlamaServer(Server):
             self.model = model
             self.start()
 
+    def first_tokens(self, text: str, count: int) -> str:
+        tokens = json.load(self.call("/tokenize", {"content": text}))["tokens"]
+        return str(json.load(self.call("/detokenize", {"tokens": tokens[:count]}))["content"])
+
     def move_slot(self, action: str) -> None:
         """Saves or restores by hand. It needs the flags `--parallel 1`."""
         self.call(f"/slots/0?action={action}", {"filename": "slot"}).read()
