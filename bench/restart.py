@@ -54,7 +54,8 @@ def main() -> None:
             prefix = system(source.take(given.depth))
             for suffix, tokens in SUFFIXES.items():
                 note(f"{default.name} reads the prefix")
-                wait = come_back(default, restart(default), [prefix, user(source.take(tokens))])
+                messages = [prefix, user(source.take(tokens))]
+                wait = come_back(default, restart(default), messages)
                 for event in ("restart", "swap"):
                     report.add(f"{event}, {suffix}", "s", default.name, wait)
         with Hearth(setup) as hearth, by_hand:
