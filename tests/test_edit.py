@@ -1,8 +1,8 @@
 """`edit`: what is shown, what is written, and what is refused. tests/unit/test_patch.c covers the format."""
 
 import itertools
-import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -151,9 +151,11 @@ def test_a_fault_at_any_file_operation_changes_all_files_or_none(user, fault, st
     assert operation > 10
 
 
-def test_even_a_random_model_is_held_to_the_format(user):
+def test_even_a_random_model_quotes_only_real_lines(user):
     before = tree(user)
-    done = user.run("edit", "raise the tax", *on_tiny(12), "--yes", "--json", check=False)
-    assert done.stderr.count("File: ") == 1
-    assert "cut short" in json.loads(done.stdout)["error"]["message"]
+    for seed in range(3):
+        done = user.run("edit", "raise the tax", *on_tiny(60), "--temperature", 2, "--seed", seed, "--yes", check=False)
+        proposal = re.search(r"File: (.*)\n<<<<<<< SEARCH\n((?s:.*?))\n(=|The answer was cut short)", done.stderr)
+        assert proposal[2] in FILES[proposal[1]]
+        assert done.returncode == 1
     assert tree(user) == before

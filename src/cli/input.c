@@ -9,6 +9,7 @@
 #include "workspace/source.h"
 
 enum { BLOCK_SIZE = 64 * 1024, TICK_MS = 100, PASTE_GAP_MS = 15, SAY_WAITING_MS = 1000, GIVE_UP_MS = 30000 };
+enum { TERMINAL_LINE_LIMIT = 4095 };
 
 /* Appends what comes within `wait_ms`, which may be nothing. */
 static hearth_status read_some(uv_file stream, int wait_ms, buffer *out, bool *ended, hearth_error *error) {
@@ -97,6 +98,12 @@ static hearth_status await_pasted_lines(buffer *pending, hearth_error *error) {
     for (size_t before = 0; before < pending->size && !ended;) {
         before = pending->size;
         TRY(read_some(STREAM_INPUT, PASTE_GAP_MS, pending, &ended, error));
+    }
+    for (const char *line = buffer_text(pending); *line; line += strspn(line, "\n")) {
+        size_t size = strcspn(line, "\n");
+        if (size >= TERMINAL_LINE_LIMIT)
+            cli_note("The terminal cut a line at %d bytes; pipe longer ones in.", TERMINAL_LINE_LIMIT);
+        line += size;
     }
     return HEARTH_OK;
 }

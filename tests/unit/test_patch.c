@@ -1,6 +1,10 @@
 #include "support/unit.h"
 
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
+#include "workspace/edit/edit.h"
 #include "workspace/edit/patch.h"
 
 #define BLOCK(search, replace) "<<<<<<< SEARCH\n" search "=======\n" replace ">>>>>>> REPLACE\n"
@@ -87,6 +91,33 @@ static void a_repeated_block_ends_the_answer(void **state) {
     buffer_puts(&answer, "File: a.c\n" BLOCK("a\n", "b\n"));
     assert_true(patch_has_begun_to_loop(&answer));
     buffer_free(&answer);
+}
+
+static hearth_status plan(const char *answer, int64_t asked_ms, const char *wanted_name) {
+    char *root = NULL;
+    assert_ok(path_resolve(".", &root, &test_error));
+    json_t *shown = json_pack("[{s:s}, {s:s}, {s:s}]", "path", "src/a.c", "path", "src/b.c", "path", "old/b.c");
+    edit_changes changes;
+    hearth_status status =
+        edit_plan(root, &(edit_proposal){answer, strlen(answer), shown, asked_ms}, &changes, &test_error);
+    if (status == HEARTH_OK)
+        assert_string_equal(changes.items[0].name, wanted_name);
+    edit_changes_free(&changes);
+    json_decref(shown);
+    free(root);
+    return status;
+}
+
+static void a_plan_needs_one_file_that_has_not_changed(void **state) {
+    (void)state;
+    int64_t earlier = clock_unix_ms() - 1000;
+    assert_ok(folder_make("src", &test_error));
+    assert_ok(file_replace("src/a.c", "a\n", 2, FILE_PRIVATE, &test_error));
+    assert_ok(plan("File: a.c\n" BLOCK("a\n", "b\n") BLOCK("a\n", "b\n"), clock_unix_ms(), "src/a.c"));
+    assert_fails(plan("File: a.c\n" BLOCK("a\n", "b\n"), earlier, NULL), HEARTH_MISMATCH, "while the model worked");
+    assert_fails(plan("File: b.c\n" BLOCK("a\n", "b\n"), INT64_MAX, NULL), HEARTH_INVALID, "src/b.c or old/b.c");
+    assert_fails(plan("File: c.c\n" BLOCK("a\n", "b\n"), INT64_MAX, NULL), HEARTH_NOT_FOUND, "no file c.c");
+    assert_fails(plan("File: a.c\n" BLOCK("a\n", "a\n"), INT64_MAX, NULL), HEARTH_INVALID, "change nothing");
 }
 
 typedef struct file_form {
@@ -210,6 +241,7 @@ int main(void) {
         cmocka_unit_test(names_are_found_among_talk),
         cmocka_unit_test(slips_are_tolerated),
         cmocka_unit_test(doubt_is_refused),
+        cmocka_unit_test(a_plan_needs_one_file_that_has_not_changed),
         cmocka_unit_test(a_repeated_block_ends_the_answer),
         cmocka_unit_test(bytes_that_the_model_never_saw_survive),
         cmocka_unit_test(an_edit_equals_the_file_written_afresh),

@@ -8,7 +8,7 @@
 #include "workspace/source.h"
 #include "workspace/workspace.h"
 
-const char patch_instructions[] = "Edit the code above. Answer with SEARCH and REPLACE blocks, as before.";
+const char patch_instructions[] = "Edit the code above with SEARCH and REPLACE blocks, as before. Quote only the few lines that have to change.";
 
 /* As an earlier turn, it also teaches a small model to stop. Inside the instructions it would only be copied. */
 json_t *patch_example_turns(void) {
@@ -25,12 +25,23 @@ json_t *patch_example_turns(void) {
 /* Grammars are compiled for each request, so a pin of any size must not make one slow. */
 enum { MOST_LINES = 20000 };
 
+/* A model that has lost its way in new code starts another block or a fence, so CODE has neither. */
 static const char grammar_frame[] =
     "start: BLOCK (\"\\n\" \"\\n\"? BLOCK)* \"\\n\"?\n"
-    "BLOCK: \"File: \" QUOTE \"=======\\n\" LINE* \">>>>>>> REPLACE\"\n"
     "LINE: /[^\\n\\r\\x00]*\\n/ & ~/(<<<<|>>>>)[^\\n]*\\n/ & ~/={7}[ \\t]*\\n/\n"
+    "PROSE: \"=======\\n\" LINE* \">>>>>>> REPLACE\"\n"
+    "CODE: \"=======\\n\" (LINE & ~/(```|<<<|File: |Task: )[^\\n]*\\n/)* \">>>>>>> REPLACE\"\n"
     "OPEN: \"\\n<<<<<<< SEARCH\\n\"\n"
-    "QUOTE: ";
+    "BLOCK: \"File: \" EDIT\n"
+    "EDIT: ";
+
+static const char *replacement_rule(const char *name) {
+    static const char *const prose[] = {".md", ".mdx", ".markdown", ".rst", ".txt"};
+    for (size_t i = 0; i < COUNT_OF(prose); i++)
+        if (text_ends_with(name, prose[i]))
+            return " PROSE";
+    return " CODE";
+}
 
 static void append_json(buffer *out, json_t *value) {
     json_append_to(out, value, JSON_COMPACT);
@@ -95,12 +106,13 @@ static void append_file(buffer *out, const char *root, const char *name, const j
     bool *shown = shown_lines(segments, name, lines.count);
     if (lines.count)
         append_quotes(out, &lines, shown, budget);
+    buffer_puts(out, replacement_rule(name));
     free(shown);
     free(lines.items);
     source_free(&file);
 }
 
-/* Whether `name` is still to be given a branch of the rule QUOTE; if so, starts that. */
+/* Whether `name` is still to be given a branch of the rule EDIT; if so, starts that. */
 static bool start_branch(buffer *out, json_t *done, const char *name) {
     if (!name || json_object_get(done, name))
         return false;
@@ -130,8 +142,8 @@ static void append_new_files(buffer *out, const char *root, const char *task, co
         while (size && at[size - 1] == '.')
             size--;
         char *word = xmemdup(at, size);
-        if (could_be_new_file(root, word, segments))
-            start_branch(out, done, word);
+        if (could_be_new_file(root, word, segments) && start_branch(out, done, word))
+            buffer_puts(out, replacement_rule(word));
         free(word);
     }
 }
