@@ -115,9 +115,7 @@ static void end_jobs(node *self) {
     for (job *each = self->jobs; each; each = each->next) {
         if (self->phase == NODE_STOPPING && (each->state == JOB_QUEUED || each->state == JOB_RUNNING))
             job_fail(each, &stopped);
-        else if (each->state == JOB_QUEUED)
-            job_answer(each, "retry", NULL);
-        else if (each->state == JOB_FORGETTING && !self->residents)
+        else if (each->state == JOB_QUEUED || (each->state == JOB_FORGETTING && !self->residents))
             job_answer(each, "retry", NULL);
         else if (each->state == JOB_STOPPING && !self->residents)
             job_answer(each, "result", json_pack("{s:b}", "stopped", true));
