@@ -46,7 +46,7 @@ def main() -> None:
             name = chance.choice(list(before))
             after = {**before, name: chance.choice([value for value in range(100, 1000) if value != before[name]])}
             edited = pinned_workspace(hearth, f"edited{trial}", before)
-            hearth.explain(edited, "")
+            hearth.explain(edited, "Hello")
             write_settings(edited, after)
             told += gives_value(hearth, edited, name, after[name], is_told=True)
             fresh = pinned_workspace(hearth, f"fresh{trial}", after)

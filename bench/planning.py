@@ -72,9 +72,9 @@ def measure(hearth: Hearth, workspace: Path) -> str:
         path.write_bytes(path.read_bytes() + b"// edited\n")
         edited.append(hearth.explain(workspace, question)["planning_ms"])
     return (
-        f"{len(files)} files, {megabytes:.0f} MB: first index {seconds:.1f} s in {index_peak:.0f} MB; planning {first:.0f} ms "
-        f"at first, then {statistics.median(warm):.0f} ms (worst {max(warm):.0f}), {statistics.median(edited):.0f} ms "
-        f"after an edit; worker at most {worker_peak(hearth, workspace):.0f} MB"
+        f"{len(files)} files, {megabytes:.0f} MB: first index {seconds:.1f} s in {index_peak:.0f} MB; "
+        f"planning {first:.0f} ms at first, then {statistics.median(warm):.0f} ms (worst {max(warm):.0f}), "
+        f"{statistics.median(edited):.0f} ms after an edit; worker at most {worker_peak(hearth, workspace):.0f} MB"
     )
 
 

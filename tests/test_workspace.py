@@ -113,7 +113,7 @@ def test_what_the_rules_keep_out_reaches_no_part_of_a_prompt(shop, tmp_path, wit
     def plant(word):
         code = f"def {word}_charge_card():\n    pass\n"
         key = f"-----BEGIN RSA PRIVATE KEY-----\n{word}\n-----END RSA PRIVATE KEY-----\n"
-        secrets = [".env", "shop/.env.local", "a.PEM", "id_ed25519", ".aws/x.py", "secrets.yaml"]
+        secrets = [".env", "shop/.env.local", "a.PEM", "id_ed25519", ".aws/x.py", "secrets.yaml", "secrets/db"]
         shop.write(dict.fromkeys([*secrets, "out/made.py", "shop/local.py"], code))
         shop.write({"blob.py": code + "\0", "shop/card.py": f"# charge_card\n{key}T = 'ghp_{word}{'1' * 36}'\n"})
         (tmp_path / "outside.py").write_text(code)

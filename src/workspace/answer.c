@@ -15,7 +15,7 @@ typedef struct answering {
     json_int_t evaluated, completed;
 } answering;
 
-bool emit_notice(reply_emit_fn emit, void *context, const char *text) {
+static bool emit_notice(reply_emit_fn emit, void *context, const char *text) {
     json_t *event = json_pack("{s:s, s:s}", "type", "notice", "text", text);
     bool goes_on = !emit || emit(event, context);
     json_decref(event);

@@ -6,5 +6,4 @@
  * which the request came. The result is ask.h's. */
 hearth_status answer_run(plan *p, double started, reply_emit_fn emit, void *context, json_t **result,
                          hearth_error *error);
-/* False if the caller cancels. */
-bool emit_notice(reply_emit_fn emit, void *context, const char *text);
+

@@ -8,7 +8,7 @@
 #include "workspace/tools.h"
 #include "workspace/workspace.h"
 
-enum { OPEN_WORKSPACES = 3, ANNOUNCED_FILES = 3000 };
+enum { OPEN_WORKSPACES = 3 };
 #define LONGEST_QUESTION (8 * MIB)
 
 /* The last used first. */
@@ -36,12 +36,12 @@ typedef struct listener {
     void *context;
 } listener;
 
-static void announce(size_t files, void *context) {
+static bool tell_progress(size_t done, size_t total, void *context) {
     const listener *to = context;
-    char *text = xformat("Looking at %zu files.", files);
-    if (files >= ANNOUNCED_FILES)
-        emit_notice(to->emit, to->context, text);
-    free(text);
+    json_t *event = json_pack("{s:s, s:I, s:I}", "type", "indexing", "done", (json_int_t)done, "total", (json_int_t)total);
+    bool goes_on = !to->emit || to->emit(event, to->context);
+    json_decref(event);
+    return goes_on;
 }
 
 static hearth_status fresh_index(plan *p, listener *to, hearth_error *error) {
@@ -57,7 +57,7 @@ static hearth_status fresh_index(plan *p, listener *to, hearth_error *error) {
         index_release(index);
         index = NULL;
     }
-    hearth_status status = index_bring_up(root, &index, announce, to, error);
+    hearth_status status = index_bring_up(root, &index, (index_watcher){tell_progress, to}, error);
     p->index = open->items[0] = index;
     return status;
 }

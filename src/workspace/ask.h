@@ -6,13 +6,14 @@
  *   mode       "ask" (the default) or "edit"
  *   instructions   in edit mode, the format that the answer must have; it follows the stable prefix
  *   log        piped text; without it, a recent failed `hearth run` joins, unless "use_last_run" is false
- *   turns      earlier turns, oldest first: each the "turn" of a result, or just {"question", "answer"}
+ *   turns      earlier turns, oldest first: each the "turn" of a result, or just {"question", "answer"};
+ *              one with "example": true does not steer retrieval
  *   use_tools  true if the profile is certified for tool calls: the model may then read and search
  *   prompt     to explain: true adds the prompt's text to the manifest
  *   and reply.h's keys for sampling, max_tokens, stop, response_format, owner and no_cache.
  *
  * Events are reply.h's, and {"type": "notice", "text"} for what the user should be told (old turns summarised, a log
- * condensed, a file that the model read).
+ * condensed, a file that the model read), and {"type": "indexing", "done", "total"} while many files are read.
  *
  * ask's result is reply.h's, with
  *   turn       to keep whole and pass back in "turns": {"question", "answer"}, and more that keeps the turn cached

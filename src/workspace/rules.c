@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "workspace/index/roles.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -52,6 +53,13 @@ static bool is_secret_file(const char *name) {
             matches_any(name, "*.json *.yml *.yaml *.toml *.ini *.txt *.xml *.csv *.cfg *.conf *.properties *.enc"));
 }
 
+bool is_secret_data(const char *name) {
+    char *path = xformat("/%s", name);
+    bool is_secret = strstr(path, "/secrets/") || strstr(path, "/credentials/") || strstr(path, ".env.") || text_ends_with(path, "/.docker/config.json");
+    free(path);
+    return is_secret && !code_extension(name);
+}
+
 static bool is_printable(const char *name) {
     size_t size = strlen(name);
     for (size_t i = 0; i < size; i++)
@@ -67,7 +75,7 @@ exclusion exclusion_of_name(const char *part, bool is_folder) {
                   : is_secret_file(part))
         return EXCLUDED_SECRET;
     if (is_version_control(part) ||
-        (is_folder && matches_any(part, "node_modules __pycache__ .venv .tox .mypy_cache .pytest_cache .ruff_cache")))
+        (is_folder && matches_any(part, "node_modules site-packages __pycache__ .venv .tox .mypy_cache .pytest_cache .ruff_cache")))
         return EXCLUDED_IGNORED;
     return EXCLUDED_NOT;
 }

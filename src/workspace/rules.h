@@ -18,6 +18,8 @@ typedef enum exclusion {
 const char *exclusion_text(exclusion reason);
 /* Judges one part of a path. */
 exclusion exclusion_of_name(const char *part, bool is_folder);
+/* Whether the file is data in a place for secrets, such as secrets/db.txt. Code that handles secrets is not. */
+bool is_secret_data(const char *name);
 /* .git and its like. */
 bool is_version_control(const char *part);
 /* Appends the text with private keys and access tokens replaced. Every line stays where it was. */

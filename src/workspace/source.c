@@ -24,7 +24,7 @@ static void append_utf16(buffer *out, const unsigned char *data, size_t size) {
 }
 
 static void unify_line_ends(buffer *text) {
-    char *to = memchr(buffer_text(text), '\r', text->size);
+    char *to = text->data ? memchr(text->data, '\r', text->size) : NULL;
     if (!to)
         return;
     for (const char *from = to; from < text->data + text->size; from++)

@@ -48,7 +48,7 @@ static int set_up(void **state) {
     write_file("shipping.py", "def ship_parcel(address):\n    return address\n");
     json_t *budgets = json_pack("{s:i}", "code_tokens", 300);
     json_t *summary = NULL;
-    assert_ok(workspace_init(root, budgets, &summary, &test_error));
+    assert_ok(workspace_init(root, budgets, NULL, &summary, &test_error));
     json_decref(summary);
     json_decref(budgets);
     return 0;
@@ -278,7 +278,7 @@ static void tools_obey_the_rules(void **state) {
     assert_int_equal(uv_fs_symlink(NULL, &request, "../outside", link, 0, NULL), 0);
     free(link);
     plan p = {.session = session, .request = request_for("", NULL)};
-    assert_ok(index_bring_up(root, &p.index, NULL, NULL, &test_error));
+    assert_ok(index_bring_up(root, &p.index, (index_watcher){0}, &test_error));
     assert_ok(plan_prefix(&p, false, &test_error));
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_non_null(strstr(call_tool(&p, "read_file", refused[i]), "may not be read"));

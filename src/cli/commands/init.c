@@ -13,14 +13,20 @@ static void print_summary(json_t *summary) {
         cli_print("  left out: %lld (%s)\n", (long long)json_integer_value(count), reason);
 }
 
+static bool show_progress(size_t done, size_t total, void *context) {
+ (void)context;
+ cli_progress("Indexing: %zu of %zu files", done, total);
+ return !cli_interrupted();
+}
+
 static hearth_status run(cli_call *call, hearth_error *error) {
     char *root = NULL;
     TRY(workspace_find_root(".", &root, error));
     json_t *budgets = json_pack("{s:O*, s:O*}", "map_tokens", json_object_get(call->options, "map-tokens"),
                                 "code_tokens", json_object_get(call->options, "code-tokens"));
     json_t *summary = NULL;
-    cli_progress("Indexing %s", root);
-    hearth_status status = workspace_init(root, budgets, &summary, error);
+    
+    hearth_status status = workspace_init(root, budgets, show_progress, &summary, error);
     if (status == HEARTH_OK)
         (call->json ? cli_print_json(summary) : print_summary(summary));
     json_decref(summary);

@@ -119,7 +119,7 @@ static hearth_status follow_head(workspace_index *index, hearth_error *error) {
     return moved ? index_read_history(index, error) : HEARTH_OK;
 }
 
-static hearth_status index_refresh(workspace_index *index, index_work_fn announce, void *context, hearth_error *error) {
+static hearth_status index_refresh(workspace_index *index, index_watcher watcher, hearth_error *error) {
     TRY(index_scan(index, error));
     entry_list changed = {0};
     for (size_t i = 0; i < index->files.count; i++) {
@@ -127,9 +127,8 @@ static hearth_status index_refresh(workspace_index *index, index_work_fn announc
         if (!file->stamp || file->stamp != file->seen_stamp)
             LIST_PUSH(&changed, file);
     }
-    if (announce)
-        announce(changed.count, context);
-    hearth_status status = changed.count ? index_read_files(index, &changed, error) : HEARTH_OK;
+    
+    hearth_status status = changed.count ? index_read_files(index, &changed, watcher, error) : HEARTH_OK;
     free(changed.items);
     TRY(status);
     keep_usable_files(index);
@@ -138,11 +137,11 @@ static hearth_status index_refresh(workspace_index *index, index_work_fn announc
     return follow_head(index, error);
 }
 
-static hearth_status open_and_refresh(const char *root, workspace_index **index, index_work_fn announce, void *context,
+static hearth_status open_and_refresh(const char *root, workspace_index **index, index_watcher watcher,
                                       hearth_error *error) {
     if (!*index)
         TRY(index_open(root, index, error));
-    hearth_status status = index_refresh(*index, announce, context, error);
+    hearth_status status = index_refresh(*index, watcher, error);
     if (status == HEARTH_CORRUPT)
         file_remove(sqlite3_db_filename((*index)->database, "main"), NULL);
     if (status != HEARTH_OK) {
@@ -152,11 +151,11 @@ static hearth_status open_and_refresh(const char *root, workspace_index **index,
     return status;
 }
 
-hearth_status index_bring_up(const char *root, workspace_index **index, index_work_fn announce, void *context,
+hearth_status index_bring_up(const char *root, workspace_index **index, index_watcher watcher,
                              hearth_error *error) {
-    hearth_status status = open_and_refresh(root, index, announce, context, error);
+    hearth_status status = open_and_refresh(root, index, watcher, error);
     /* The damaged cache is gone now. */
-    return status == HEARTH_CORRUPT ? open_and_refresh(root, index, announce, context, error) : status;
+    return status == HEARTH_CORRUPT ? open_and_refresh(root, index, watcher, error) : status;
 }
 
 char *index_symbols(const workspace_index *index, const index_entry *file) {

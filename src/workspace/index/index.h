@@ -6,6 +6,7 @@
 #include "workspace/index/roles.h"
 #include "workspace/index/terms.h"
 #include "workspace/repository.h"
+#include "workspace/workspace.h"
 
 #define INDEX_MAX_FILES 250000
 
@@ -53,12 +54,16 @@ typedef struct workspace_index {
     LIST(past_commit) commits; /* newest first */
 } workspace_index;
 
+typedef struct index_watcher {
+ index_progress_fn progress; /* may be NULL */
+ void *context;
+} index_watcher;
+
 void index_release(workspace_index *index);
 
-/* Told, before the work starts, how many files must be looked at. */
-typedef void (*index_work_fn)(size_t files, void *context);
+
 /* Opens *index if it is NULL, and brings it up to date. After a failure it is closed and NULL. */
-hearth_status index_bring_up(const char *root, workspace_index **index, index_work_fn announce, void *context,
+hearth_status index_bring_up(const char *root, workspace_index **index, index_watcher watcher,
                              hearth_error *error);
 
 /* The entry of that name or, if a folder above it is left out, that folder's. NULL if there is none. */
@@ -73,7 +78,7 @@ NEVER_NULL char *index_symbols(const workspace_index *index, const index_entry *
 
 /* The steps of a refresh. scan lists files whose names pass the rules, and sets their seen_stamp. */
 hearth_status index_scan(workspace_index *index, hearth_error *error);
-hearth_status index_read_files(workspace_index *index, const entry_list *files, hearth_error *error);
+hearth_status index_read_files(workspace_index *index, const entry_list *files, index_watcher watcher, hearth_error *error);
 hearth_status index_read_history(workspace_index *index, hearth_error *error);
 void index_forget_history(workspace_index *index);
 void index_entry_free(index_entry *entry);

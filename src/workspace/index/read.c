@@ -10,7 +10,9 @@ typedef struct reading {
     workspace_index *index;
     const entry_list *files;
     sqlite3_stmt *find_file, *find_content;
-    uv_mutex_t lock;
+    index_watcher watcher;
+ uv_thread_t caller; /* the one thread that may tell the watcher */
+ uv_mutex_t lock;
     size_t next;
     hearth_status status;
     hearth_error error;
@@ -152,12 +154,24 @@ static void finish_batch(reading *work, batch *taken) {
     taken->read_count = taken->unknown_count = taken->bytes = 0;
 }
 
+static void tell_progress(reading *work) {
+    uv_thread_t self = uv_thread_self();
+    if (!work->watcher.progress || !uv_thread_equal(&self, &work->caller))
+        return;
+    uv_mutex_lock(&work->lock);
+    if (work->status == HEARTH_OK && !work->watcher.progress(work->next, work->files->count, work->watcher.context))
+        work->status = FAIL(&work->error, HEARTH_CANCELLED, "cancelled while indexing");
+    uv_mutex_unlock(&work->lock);
+}
+
 static void read_batches(void *context) {
     batch *taken = xcalloc(1, sizeof *taken);
     for (index_entry *file; (file = take_file(context));) {
         read_file(context, taken, file);
-        if (taken->read_count == BATCH_FILES || taken->bytes >= BATCH_BYTES)
-            finish_batch(context, taken);
+        if (taken->read_count == BATCH_FILES || taken->bytes >= BATCH_BYTES) {
+ finish_batch(context, taken);
+ tell_progress(context);
+}
     }
     if (taken->read_count)
         finish_batch(context, taken);
@@ -175,8 +189,8 @@ static void read_in_threads(reading *work) {
         uv_thread_join(&threads[--started]);
 }
 
-hearth_status index_read_files(workspace_index *index, const entry_list *files, hearth_error *error) {
-    reading work = {.index = index, .files = files};
+hearth_status index_read_files(workspace_index *index, const entry_list *files, index_watcher watcher, hearth_error *error) {
+    reading work = {.index = index, .files = files, .watcher = watcher, .caller = uv_thread_self()};
     work.status = database_prepare(index->database, &work.find_file, &work.error,
                                    "SELECT version, is_binary FROM files WHERE name = ? AND stamp = ?", "");
     if (work.status == HEARTH_OK)

@@ -2,6 +2,8 @@
 
 #include "base/process.h"
 
+#include <signal.h>
+
 enum { TIMEOUT_MS = 120000, LONGEST_NAME = 80, MINIFIED_LINE = 400 };
 
 typedef LIST(symbol) symbol_list;
@@ -115,7 +117,10 @@ static hearth_status run_ctags(const buffer *input, buffer *output, hearth_error
                                        .context = output,
                                        .timeout_ms = TIMEOUT_MS},
                     &result, error));
-    return output->size ? HEARTH_OK : FAIL(error, HEARTH_IO, "%s does not work; build Hearth again", CTAGS_PROGRAM);
+    /* Ctrl-C reaches ctags too. That is no fault of the text, and must not be remembered as one. */
+if (!result.timed_out && (result.signal == SIGINT || result.signal == SIGTERM || result.signal == SIGKILL))
+return FAIL(error, HEARTH_CANCELLED, "indexing was interrupted");
+return output->size ? HEARTH_OK : FAIL(error, HEARTH_IO, "%s does not work; build Hearth again", CTAGS_PROGRAM);
 }
 
 /* Moves *next past the jobs that were answered, and past the one that stopped ctags. */

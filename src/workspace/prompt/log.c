@@ -9,15 +9,16 @@ enum { LONGEST_LINE = 400, GAP_BYTES = 24, SEEN_SLOTS = 1 << 16 };
 /* Lines are kept in order of these. Those around a failure fall off from NEAR. */
 enum { FILLER = 1, HINT = 6, NEAR = 10, ERROR_WORD = 11, FAILURE = 12, EDGE = 13, KEPT = 14 };
 
+/* The length of the terminal code that starts at `text`. None runs past its line. */
 static size_t escape_size(const char *text, size_t size) {
+    if (size < 2 || text[1] == '\n')
+        return 1;
+    if (text[1] != '[' && text[1] != ']')
+        return text[1] == '(' ? 3 : 2;
     size_t at = 2;
-    if (size > 1 && text[1] == '[')
-        while (at < size && text[at] >= ' ' && text[at++] < '@') {
-        }
-    else if (size > 1 && text[1] == ']')
-        while (at < size && text[at] != '\n' && text[at] != '\x1B' && text[at++] != '\a') {
-        }
-    return size > 1 && text[1] != '\n' ? at + (text[1] == '(') : 1;
+    while (at < size && text[at] >= ' ' && (text[1] == ']' || text[at] < '@'))
+        at++;
+    return at + (at < size && text[at] != '\n' && text[at] != '\x1B');
 }
 
 void log_clean(const char *raw, size_t size, source *log) {
