@@ -14,10 +14,6 @@ extern "C" {
 #include <filesystem>
 #include <fstream>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#endif
-
 struct shim_program {
     ov::Tensor mapped_file; /* an imported model uses its weights in place */
     ov::CompiledModel compiled;
@@ -50,11 +46,6 @@ std::string reason_of(const std::exception &thrown) {
 }
 
 template <typename Work> hearth_status guarded(const char *doing, hearth_error *error, Work work) noexcept {
-#ifdef __SANITIZE_ADDRESS__
-    /* TBB must not load with RTLD_DEEPBIND under the sanitizer, and OpenVINO never frees a calling thread's stream. */
-    setenv("TBB_ENABLE_SANITIZERS", "1", 0);
-    __lsan::ScopedDisabler ignoring_leaks;
-#endif
     try {
         work();
         return HEARTH_OK;

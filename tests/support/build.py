@@ -10,6 +10,11 @@ BUILD = ROOT / os.environ.get("HEARTH_BUILD", "build")
 SANITIZED = BUILD.name.endswith("sanitize")
 PROGRAM = BUILD / "bin" / "hearth"
 
+if SANITIZED:
+    # Otherwise OpenVINO's TBB loads a library with RTLD_DEEPBIND, at which the sanitizer stops the program.
+    os.environ["TBB_ENABLE_SANITIZERS"] = "1"
+    os.environ["LSAN_OPTIONS"] = f'print_suppressions=0:suppressions="{ROOT}/tests/support/foreign_leaks.txt"'
+
 
 class Hearth:
     """Runs the program as one user, whose state is all under `home`."""
