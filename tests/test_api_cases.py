@@ -1,8 +1,10 @@
 """What users of other local servers have run into, through every dialect that it can happen in."""
 
+import http.client
 import json
 import os
 import signal
+import socket
 
 import pytest
 from support.faults import EngineFaults
@@ -203,11 +205,30 @@ def test_keep_alives_go_on_while_the_engine_is_silent(server, faults):
     connection.close()
 
 
+def stall(server, tokens):
+    """The unread response to a request for much output, on a socket whose buffers hold little of it."""
+    connection = http.client.HTTPConnection("127.0.0.1", server.port)
+    connection.sock = socket.socket()
+    connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)
+    connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+    connection.sock.connect(("127.0.0.1", server.port))
+    request = request_for(CHAT, cue("endless"), tokens) | {"logprobs": True, "top_logprobs": 20}
+    connection.request("POST", CHAT, json.dumps(request), {"Connection": "close"})
+    return connection.getresponse()
+
+
 def test_a_reader_that_stalls_holds_nobody_up(server):
-    stalled, response = start_endless(server, max_tokens=400, logprobs=True, top_logprobs=20)
-    assert server.chat([user("Hi")])["choices"][0]["finish_reason"] == "stop"
-    assert list(events_of(response))[-1]["choices"][0]["finish_reason"] == "length"
-    stalled.close()
+    with stall(server, 300) as response:
+        assert server.chat([user("Hi")])["choices"][0]["finish_reason"] == "stop"
+        assert server.metrics()["hearth_requests_active"] >= 1
+        assert list(events_of(response))[-1]["choices"][0]["finish_reason"] == "length"
+
+
+@pytest.mark.long
+def test_too_much_unread_output_cancels_the_request(server):
+    with stall(server, CONTEXT) as response:
+        assert server.chat([user("Hi")])["choices"][0]["finish_reason"] == "stop"
+        assert "unread" in list(events_of(response))[-1]["error"]["message"]
 
 
 @pytest.mark.parametrize("path", [CHAT, RESPONSES, MESSAGES, OLLAMA_CHAT])

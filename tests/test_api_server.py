@@ -6,6 +6,7 @@ import random
 import socket
 
 import pytest
+from support.hub import Hub
 from support.models import model_path
 from support.node import wait_until
 from support.scripted import cue, scripted_model
@@ -158,6 +159,7 @@ def test_the_key_guards_all_but_health(hearth):
 def test_a_failed_start_says_why(hearth, server):
     assert "already in use" in hearth.fails("serve", "--port", server.port)
     assert "absent" in hearth.fails("serve", "--port", 0, "--model", "absent")
+    assert "line ending" in hearth.fails("serve", "--port", 0, env={"HEARTH_API_KEY": "key\r"})
     assert "65535" in hearth.fails("serve", "--port", 70000)
 
 
@@ -173,6 +175,23 @@ def test_no_path_is_taken_for_a_model(server):
     ):
         reply = server.request(CHAT, {**HELLO, "model": name})
         assert (reply.status, reply.json["error"]["code"]) == (404, "model_not_found")
+
+
+def test_installed_models_are_served_by_name(hearth):
+    with Hub({"maker/Small-GGUF": {"small-Q8_0.gguf": model_path("tiny_spm").read_bytes()}}) as hub:
+        hearth.run("model", "pull", "maker/Small-GGUF", env={"HF_ENDPOINT": hub.address, "no_proxy": "127.0.0.1"})
+    with Server(hearth, "--model", scripted_model()) as server:
+
+        def text(model, **fields):
+            return server.chat([user("Hi")], model=model, **fields)["choices"][0]["message"]["content"]
+
+        assert [model["id"] for model in server.succeed("/v1/models").json["data"]] == ["scripted", "small"]
+        assert text("default") == "Hello, plain world." != text("small")
+        assert len({text(name) for name in ("small", "Small:latest", "small:q8_0", "small:gguf:q8_0")}) == 1
+        assert server.request(CHAT, {**HELLO, "model": "small:q4_0"}).status == 404
+
+        repeating = {"logit_bias": {"500": 50}, "repeat_penalty": 100}
+        assert text("small", **repeating, repeat_last_n=0) != text("small", **repeating, repeat_last_n=-1)
 
 
 def test_no_field_reaches_the_workspace_or_the_node(server):

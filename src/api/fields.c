@@ -75,6 +75,12 @@ hearth_status fields_take_sampling(exchange *call, const json_t *source) {
     if (json_integer_at(call->request, "seed", 0) == -1)
         json_object_del(call->request, "seed");
     request_drop_if_negative(call, "top_k");
+    /* To clients, a window of -1 is the whole context and 0 is none. */
+    int64_t window = json_integer_at(call->request, "repeat_window", 1);
+    if (window == -1)
+        request_set(call, "repeat_window", json_integer(INT32_MAX));
+    if (window == 0)
+        json_object_del(call->request, "repeat_penalty");
     return HEARTH_OK;
 }
 

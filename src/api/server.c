@@ -6,6 +6,7 @@
 #include "api/metrics.h"
 #include "models/models.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 #define FAREWELL_MS 1000
@@ -47,6 +48,14 @@ static hearth_status check_model(const char *model, hearth_error *error) {
     return status;
 }
 
+/* No client could send such a key, as one read from a file with its line ending. */
+static hearth_status check_key(const char *key, hearth_error *error) {
+    for (; key && *key; key++)
+        if (!isgraph((unsigned char)*key))
+            return FAIL(error, HEARTH_INVALID, "HEARTH_API_KEY must be ASCII, without spaces or a line ending");
+    return HEARTH_OK;
+}
+
 hearth_status api_open(const api_options *options, api_server **server, hearth_error *error) {
     struct sockaddr_storage address = {0};
     TRY(find_address(options, &address, error));
@@ -54,6 +63,7 @@ hearth_status api_open(const api_options *options, api_server **server, hearth_e
     if (is_public && !options->key)
         return FAIL(error, HEARTH_DENIED, "other machines can reach %s, so it needs an API key; set HEARTH_API_KEY",
                     options->host);
+    TRY(check_key(options->key, error));
     TRY(check_model(json_text_at(options->target, "model", NULL), error));
     *server = xcalloc(1, sizeof **server);
     **server = (api_server){.desk = {.options = options, .is_public = is_public}, .address = address};

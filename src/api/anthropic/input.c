@@ -9,6 +9,8 @@ static const field fields[] = {
 static hearth_status take_tool_result(exchange *call, const json_t *block) {
     json_t *message = request_add_message(call, "tool");
     json_object_set(message, "tool_call_id", field_at(block, "tool_use_id"));
+    if (json_flag_at(block, "is_error", false))
+        json_object_set_new(message, "content", json_string("Error:"));
     return message_add_content(call, message, "content", field_at(block, "content"), "content");
 }
 
