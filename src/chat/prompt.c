@@ -28,7 +28,8 @@ static void tally_text(text_tally *tally, const json_t *text) {
         tally_text(tally, json_array_get(text, i));
     const char *key;
     json_t *item;
-    json_object_foreach((json_t *)text, key, item) tally_text(tally, item);
+    json_object_foreach ((json_t *)text, key, item)
+        tally_text(tally, item);
 }
 
 /* Tokenising megabytes only to refuse them takes seconds, so their count is scaled up from a sample. */
