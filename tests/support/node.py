@@ -9,7 +9,28 @@ from pathlib import Path
 
 from support.models import model_path
 
-WORDS = "the a state node cache token prefix model file edit store grid chunk warm cold answer of to and in".split()
+WORDS = [
+    "the",
+    "a",
+    "state",
+    "node",
+    "cache",
+    "token",
+    "prefix",
+    "model",
+    "file",
+    "edit",
+    "store",
+    "grid",
+    "chunk",
+    "warm",
+    "cold",
+    "answer",
+    "of",
+    "to",
+    "and",
+    "in",
+]
 
 
 def wait_until(condition, seconds=200):
