@@ -190,8 +190,8 @@ def test_installed_models_are_served_by_name(hearth):
         assert len({text(name) for name in ("small", "Small:latest", "small:q8_0", "small:gguf:q8_0")}) == 1
         assert server.request(CHAT, {**HELLO, "model": "small:q4_0"}).status == 404
 
-        repeating = {"logit_bias": {"500": 50}, "repeat_penalty": 100}
-        assert text("small", **repeating, repeat_last_n=0) != text("small", **repeating, repeat_last_n=-1)
+        windowed = [text("small", repeat_penalty=0.01, repeat_last_n=window) for window in (0, -1)]
+        assert windowed[0] == text("small") != windowed[1]
 
 
 def test_no_field_reaches_the_workspace_or_the_node(server):
