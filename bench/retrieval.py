@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.report import note
 from harness.servers import ROOT
 from harness.workspaces import SOURCE_SUFFIXES, Hearth, add_model_option, git, scratch_hearth
 
@@ -101,7 +102,11 @@ def measure(hearth: Hearth, repository: Path, options: argparse.Namespace) -> Ou
     with ExitStack() as stack:
         aider = stack.enter_context(start_aider(*options.aider)) if options.aider else None
         for number, case in enumerate(cases_of(repository, options.questions)):
-            git(checkout, "checkout", "--force", f"{case.commit}^")
+            try:
+                git(checkout, "checkout", "--force", f"{case.commit}^")
+            except subprocess.CalledProcessError as failure:
+                note(f"skipped {case.commit}: {failure.stderr.splitlines()[0]}")
+                continue
             files = tracked_files(checkout)
             bm25.follow(files)
             plain = bm25.ranked(case.question)

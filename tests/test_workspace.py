@@ -259,6 +259,13 @@ def test_a_long_log_keeps_its_one_failure_among_noise(shop):
     assert manifest["ranked_files"][0] == "shop/retry.py"
 
 
+def test_many_alike_failures_leave_room_for_the_details_of_one(shop):
+    details = ["    value = charge_card(2)", ">   assert value == 5", "E   assert 4 == 5"]
+    names = [f"test_{a}_{b}" for a in "abcdefghijklmnopqrst" for b in "abcdefghijklmnopqrst"]
+    summary = [f"FAILED tests/test_prices.py::{name} - AssertionError" for name in names]
+    assert "\n".join(details) in shop.prompt("why?", input="\n".join([*summary, *details, *summary]))
+
+
 def test_the_last_run_joins_while_it_fails(shop):
     shop.run("run", "--", "sh", "-c", "echo FAILED badly; exit 3", check=False)
     assert "FAILED badly\n[exit code 3]" in shop.prompt("why?")

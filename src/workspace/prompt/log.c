@@ -7,7 +7,17 @@
 
 enum { LONGEST_LINE = 400, GAP_BYTES = 24, SEEN_SLOTS = 1 << 16 };
 /* Lines are kept in order of these. Those around a failure fall off from NEAR. */
-enum { FILLER = 1, HINT = 6, NEAR = 10, ERROR_WORD = 11, FAILURE = 12, EDGE = 13, KEPT = 14 };
+enum {
+    PASSED = -1,
+    FILLER = 1,
+    REPEATED = 4,
+    HINT = 8,
+    NEAR = 12,
+    ERROR_WORD = 13,
+    FAILURE = 14,
+    EDGE = 15,
+    KEPT = 16
+};
 
 /* The length of the terminal code that starts at `text`. None runs past its line. */
 static size_t escape_size(const char *text, size_t size) {
@@ -84,26 +94,35 @@ static int gravity_of_line(const char *line, size_t size) {
         gravity = MAX(gravity, found + (found == ERROR_WORD && at < size && strchr(":[", line[at])));
         has_passed = ends_with(line + start, at - start, "PASSED") || ends_with(line + start, at - start, "PASS");
     }
-    return has_passed ? 0 : text_starts_with(line + strspn(line, " "), "File \"") ? MAX(gravity, HINT) : gravity;
+    return has_passed ? PASSED : text_starts_with(line + strspn(line, " "), "File \"") ? MAX(gravity, HINT) : gravity;
 }
 
-/* Counts lines that differ only in words with digits, so that a repeated complaint cannot drown a single one. */
-static unsigned times_seen(uint8_t *seen, const char *line, size_t size) {
-    char shape[LONGEST_LINE];
-    size_t used = 0;
-    size_t word_start = 0;
-    bool has_digit = false;
-    for (size_t i = 0; i < MIN(size, sizeof shape); i++) {
-        has_digit = has_digit || isdigit((unsigned char)line[i]);
-        if (!isalnum((unsigned char)line[i])) {
-            used = has_digit ? word_start : used;
-            word_start = used + 1;
-            has_digit = false;
-        }
-        shape[used++] = line[i];
+/* Counts lines that differ only in words that have one of the `varying` bytes. */
+static unsigned times_seen(uint8_t *seen, const char *line, size_t size, const char *varying) {
+    digest shape = digest_of(varying, strlen(varying));
+    for (size_t at = 0; at < MIN(size, LONGEST_LINE); at++) {
+        size_t start = at;
+        bool varies = false;
+        for (; at < size && line[at] != ' '; at++)
+            varies = varies || strchr(varying, line[at]);
+        if (!varies && at > start)
+            shape = digest_chain(shape, line + start, at - start);
     }
-    uint8_t *count = &seen[digest_of(shape, used).low % SEEN_SLOTS];
+    uint8_t *count = &seen[shape.low % SEEN_SLOTS];
     return *count += *count < UINT8_MAX;
+}
+
+/* A complaint that is repeated, or made of test after test, must not drown a single one or its details. */
+static int gravity_among(uint8_t *seen, const char *line, size_t size) {
+    enum { ALIKE_IN_FULL = 2 };
+    int gravity = gravity_of_line(line, size);
+    if (gravity <= 0)
+        return gravity;
+    unsigned same = times_seen(seen, line, size, "0123456789");
+    unsigned alike = times_seen(seen, line, size, "0123456789_/.");
+    if (alike <= ALIKE_IN_FULL)
+        return gravity - (same > 1);
+    return same == 1 && gravity > HINT ? REPEATED + 1 : gravity == FAILURE ? REPEATED : 0;
 }
 
 static void raise_to(uint8_t *levels, size_t count, size_t line, int level) {
@@ -112,18 +131,18 @@ static void raise_to(uint8_t *levels, size_t count, size_t line, int level) {
 }
 
 static uint8_t *level_lines(source *log) {
-    enum { ALIKE_IN_FULL = 3, BEFORE = 6, AFTER = 8, TAIL = 3 };
+    enum { BEFORE = 6, AFTER = 8, TAIL = 3 };
     size_t count = source_line_count(log);
     uint8_t *levels = xcalloc(count + 2, 1);
     uint8_t *seen = xcalloc(SEEN_SLOTS, 1);
+    LIST(size_t) passed = {0};
     for (size_t line = 1; line <= count; line++) {
         size_t size = 0;
         const char *text = source_lines(log, line, line, &size);
-        int gravity = gravity_of_line(text, size);
-        unsigned times = gravity ? times_seen(seen, text, size) : 0;
-        if (times > ALIKE_IN_FULL)
-            gravity = gravity == FAILURE ? FILLER + 1 : 0;
-        raise_to(levels, count, line, line == 1 || line + TAIL > count ? EDGE : MAX(gravity - (times > 1), FILLER));
+        int gravity = gravity_among(seen, text, size);
+        if (gravity == PASSED)
+            LIST_PUSH(&passed, line);
+        raise_to(levels, count, line, line == 1 || line + TAIL > count ? EDGE : MAX(gravity, FILLER));
         int near = gravity == FAILURE ? NEAR : NEAR - 3;
         for (int step = 0; gravity >= ERROR_WORD && step < AFTER; step++) {
             raise_to(levels, count, line + 1 + (size_t)step, near - step);
@@ -131,6 +150,9 @@ static uint8_t *level_lines(source *log) {
                 raise_to(levels, count, line - 1 - (size_t)step, near - step);
         }
     }
+    for (size_t i = 0; i < passed.count; i++)
+        levels[passed.items[i]] = levels[passed.items[i]] == EDGE ? EDGE : FILLER;
+    free(passed.items);
     free(seen);
     return levels;
 }
@@ -176,16 +198,29 @@ static void keep_level(source *log, uint8_t *levels, int level, size_t *budget) 
     }
 }
 
+static bool is_shorter_than_its_gap(source *log, const uint8_t *levels, size_t line) {
+    size_t size = 0;
+    source_lines(log, line, line, &size);
+    return size < GAP_BYTES && levels[line - 1] == KEPT && levels[line + 1] == KEPT;
+}
+
 size_t log_condense(source *log, size_t budget, buffer *out) {
     size_t count = source_line_count(log);
     uint8_t *levels = level_lines(log);
     bool has_failure = memchr(levels, FAILURE, count + 1) != NULL;
-    for (int level = EDGE; level >= FILLER + has_failure; level--)
+    /* At first no level takes more than half of what is left, so that a few failures are told in full. */
+    for (int level = EDGE; level > FILLER; level--) {
+        size_t share = budget / 2;
+        budget -= share;
+        keep_level(log, levels, level, &share);
+        budget += share;
+    }
+    for (int level = EDGE; level >= (has_failure ? HINT : FILLER); level--)
         keep_level(log, levels, level, &budget);
     size_t kept = 0;
     size_t previous = 0;
     for (size_t line = 1; line <= count + 1; line++) {
-        if (line <= count && levels[line] != KEPT)
+        if (line <= count && levels[line] != KEPT && !is_shorter_than_its_gap(log, levels, line))
             continue;
         if (line > previous + 1)
             buffer_format(out, "[%zu lines left out]\n", line - previous - 1);
@@ -205,7 +240,7 @@ void log_failures(source *log, size_t limit, buffer *out) {
     for (size_t line = 1; line <= source_line_count(log) && out->size < limit; line++) {
         size_t size = 0;
         const char *text = source_lines(log, line, line, &size);
-        if (gravity_of_line(text, size))
+        if (gravity_of_line(text, size) > 0)
             append_line(out, text, size);
     }
 }

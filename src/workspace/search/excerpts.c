@@ -108,23 +108,24 @@ static size_t piece_end(source *file, const line_facts *lines, size_t first) {
 static double score_piece(const line_facts *lines, const excerpt *piece, const double *worth, size_t term_count) {
     double uses[QUERY_MAX_TERMS] = {0};
     double factor = 1;
-    double named = 0;
+
     for (const line_facts *line = &lines[piece->first_line]; line <= &lines[piece->last_line]; line++) {
         for (size_t t = 0; line->terms && t < term_count; t++)
             uses[t] += (double)((line->terms >> t & 1) + 4 * (line->defined >> t & 1));
         factor = line->defines_identifier ? 2 : factor;
-        named = line->is_named ? 0.6 : named;
     }
     double score = 0;
     for (size_t t = 0; t < term_count; t++)
-        score += worth[t] * (named + factor * uses[t] / (uses[t] + 1.5));
-    return score + named;
+        score += worth[t] * factor * uses[t] / (uses[t] + 1.5);
+    return score;
 }
 
 static size_t key_line(const line_facts *lines, excerpt piece, const double *worth, size_t term_count) {
     size_t best = piece.first_line;
     double most = 0;
     for (size_t line = piece.first_line; line <= piece.last_line; line++) {
+        if (lines[line].is_named)
+            return line;
         double score = score_piece(lines, &(excerpt){.first_line = line, .last_line = line}, worth, term_count);
         best = score > most ? line : best;
         most = MAX(most, score);
@@ -152,6 +153,16 @@ static int by_score(const void *left, const void *right) {
     return (a->first_line > b->first_line) - (a->first_line < b->first_line);
 }
 
+/* A piece with a line that the question or log points at comes before any other. */
+static void favour_named(const line_facts *lines, excerpt *pieces, size_t count) {
+    double best = 0;
+    for (size_t i = 0; i < count; i++)
+        best = MAX(best, pieces[i].score);
+    for (size_t i = 0; i < count; i++)
+        for (size_t line = pieces[i].first_line; line <= pieces[i].last_line; line++)
+            pieces[i].score = lines[line].is_named ? 1.2 * best + 0.1 : pieces[i].score;
+}
+
 static void add_pieces(const workspace_index *index, const ranking *ranked, size_t rank, size_t lead, matcher *match,
                        excerpts *out) {
     source *file = &out->sources[rank];
@@ -166,6 +177,7 @@ static void add_pieces(const workspace_index *index, const ranking *ranked, size
         LIST_PUSH(&pieces, piece);
         first = piece.last_line + 1;
     }
+    favour_named(lines, pieces.items, pieces.count);
     if (pieces.count)
         qsort(pieces.items, pieces.count, sizeof(excerpt), by_score);
     /* Of a file that was asked for by name alone, the start is shown. */
