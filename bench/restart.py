@@ -31,9 +31,13 @@ def swap(server: Server, other: Path) -> Callable[[], None]:
     return partial(server.use, first)
 
 
-def come_back(server: Server, resume: Callable[[], None], messages: Sequence[Message]) -> float:
+def come_back(server: Server, resume: Callable[[], None], messages: Sequence[Message], load_aside: bool) -> float:
     start = time.perf_counter()
     resume()
+    if load_aside:
+        server.ask([user("Hello")], 1)
+        server.settle()
+        start = time.perf_counter()
     if isinstance(server, LlamaServer) and server.name == BY_HAND:
         server.move_slot("restore")
     waited = time.perf_counter() - start
@@ -45,6 +49,7 @@ def come_back(server: Server, resume: Callable[[], None], messages: Sequence[Mes
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--other-model", default="qwen2.5-0.5b:q8_0", help="model B, about as large as A")
+    parser.add_argument("--load-aside", action="store_true", help="start the clock once the model has loaded")
     given = parser.parse_args()
     with setup_from(given, 1024, given.other_model) as setup:
         report = Report("")
@@ -52,10 +57,12 @@ def main() -> None:
         with LlamaServer(setup, given.llama_server) as default:
             source = Source(default)
             prefix = system(source.take(given.depth))
+            # A GPU's driver compiles its kernels on first use, and keeps them.
+            default.ask([user(source.take(1024 if given.device == "gpu" else 16))], 2)
             for suffix, tokens in SUFFIXES.items():
                 note(f"{default.name} reads the prefix")
                 messages = [prefix, user(source.take(tokens))]
-                wait = come_back(default, restart(default), messages)
+                wait = come_back(default, restart(default), messages, given.load_aside)
                 for event in ("restart", "swap"):
                     report.add(f"{event}, {suffix}", "s", default.name, wait)
         with Hearth(setup) as hearth, by_hand:
@@ -70,7 +77,7 @@ def main() -> None:
                     for suffix, tokens in SUFFIXES.items():
                         messages = [prefix, user(source.take(tokens))]
                         for server in (hearth, by_hand):
-                            wait = come_back(server, leave(server), messages)
+                            wait = come_back(server, leave(server), messages, given.load_aside)
                             report.add(f"{event}, {suffix}", "s", server.name, wait)
     report.finish(given.output)
 

@@ -2,6 +2,8 @@
 #include "llamacpp.h"
 
 #include "base/file.h"
+#include "base/os.h"
+#include "base/path.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -61,21 +63,31 @@ void runtime_features(ggml_backend_dev_t device, buffer *out) {
         buffer_format(out, "%s=%s ", feature->name, feature->value);
 }
 
-/* ggml does not report a GPU's driver, so this is the kernel module behind its PCI address, and the system's release
- * where the module has no version of its own. */
+static bool is_gpu_driver(const char *name) {
+    static const char *const starts[] = {"libGLX_nvidia.", "libEGL_nvidia.", "libcuda.",   "libvulkan_", "amdvlk",
+                                         "libamdhip",      "libze_intel",    "libigdrcl.", "libmali"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(name, starts[i]))
+            return true;
+    return false;
+}
+
+/* ggml does not report a GPU's driver. The part that compiles kernels is a library in this process, so that is named,
+ * with the time of its file because not all have a version in their name. Where a system has the driver built in, its
+ * own release stands for it. */
 void runtime_driver(ggml_backend_dev_t device, buffer *out) {
     if (text_equals(runtime_device_class(device), "cpu"))
         return;
-    struct ggml_backend_dev_props properties;
-    ggml_backend_dev_get_props(device, &properties);
-    char *path =
-        xformat("/sys/bus/pci/devices/%s/driver/module/version", properties.device_id ? properties.device_id : "");
-    uv_utsname_t system;
-    if (file_read(path, KIB, out, NULL) == HEARTH_OK)
-        buffer_resize(out, strcspn(buffer_text(out), "\n"));
-    else if (uv_os_uname(&system) == 0)
-        buffer_format(out, "%s %s", system.sysname, system.release);
-    free(path);
+    string_list libraries = {0};
+    os_loaded_libraries(&libraries);
+    for (size_t i = 0; i < libraries.count; i++)
+        if (is_gpu_driver(path_name(libraries.items[i])))
+            buffer_format(out, "%s@%lld, ", path_name(libraries.items[i]),
+                          (long long)(file_stat(libraries.items[i]).modified_ns / 1000000000));
+    string_list_free(&libraries);
+    uv_utsname_t system = {0};
+    uv_os_uname(&system);
+    buffer_format(out, "%s %s", system.sysname, system.release);
 }
 
 const char *runtime_slow_build_warning(void) {

@@ -14,6 +14,8 @@ const char *os_arch(void);
 size_t os_path_root_size(const char *path);
 /* The program or library that holds this code. */
 NEVER_NULL char *os_own_binary(void);
+/* Appends the paths of the libraries that this process has loaded. */
+void os_loaded_libraries(string_list *paths);
 /* The cores that this process may use, with sibling hardware threads counted once. */
 unsigned os_physical_cores(void);
 

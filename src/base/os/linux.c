@@ -38,6 +38,16 @@ char *os_own_binary(void) {
     return xmemdup(program, size);
 }
 
+static int add_library(struct dl_phdr_info *library, size_t size, void *paths) {
+    (void)size;
+    char *path = NULL;
+    if (path_is_absolute(library->dlpi_name) && path_resolve(library->dlpi_name, &path, NULL) == HEARTH_OK)
+        LIST_PUSH((string_list *)paths, path);
+    return 0;
+}
+
+void os_loaded_libraries(string_list *paths) { dl_iterate_phdr(add_library, paths); }
+
 /* The lowest-numbered hardware thread of the core that this one is on. */
 static size_t core_of(size_t cpu) {
     char *path = xformat("/sys/devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu);
