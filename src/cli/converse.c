@@ -58,8 +58,7 @@ static hearth_status answer_question(const talk *chat, const json_t *conversatio
     json_t *result = NULL;
     buffer received = {0};
     answer_options options = {.display = chat->call->json ? ANSWER_COUNTED : ANSWER_STREAMED, .received = &received};
-    hearth_status status =
-        answer_get(request, options, &result, error);
+    hearth_status status = answer_get(request, options, &result, error);
     hearth_status saved = save_answer(chat, request, result, &received, status == HEARTH_OK ? error : NULL);
     if (status == HEARTH_OK && saved == HEARTH_OK)
         report_turn(chat, result);

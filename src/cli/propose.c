@@ -25,7 +25,8 @@ static hearth_status constrain(json_t *request, json_t **manifest, hearth_error 
 static hearth_status attempt(const json_t *request, edit_proposal *proposal, json_t **result, edit_changes *changes,
                              hearth_error *error) {
     buffer received = {0};
-    hearth_status status = answer_get(request, (answer_options){ANSWER_ASIDE, &received, patch_has_begun_to_loop}, result, error);
+    hearth_status status =
+        answer_get(request, (answer_options){ANSWER_ASIDE, &received, patch_has_begun_to_loop}, result, error);
     buffer_free(&received);
     TRY(status);
     if (json_object_get(*result, "usage"))
@@ -67,7 +68,8 @@ hearth_status propose_edit(json_t *request, json_t **result, edit_changes *chang
         status = attempt(request, &proposal, result, changes, error);
     }
     if (is_the_models_fault(status, *result))
-        error_prefix(error, "the model's proposal cannot be applied; say more exactly what to change, or try a larger model");
+        error_prefix(error,
+                     "the model's proposal cannot be applied; say more exactly what to change, or try a larger model");
     json_decref(manifest);
     return status;
 }

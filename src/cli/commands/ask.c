@@ -8,7 +8,8 @@ static hearth_status run(cli_call *call, hearth_error *error) {
     if (status == HEARTH_OK)
         status = input_add_log(call, request, error);
     if (status == HEARTH_OK)
-        status = answer_get(request, (answer_options){.display = call->json ? ANSWER_COUNTED : ANSWER_STREAMED}, &result, error);
+        status = answer_get(request, (answer_options){.display = call->json ? ANSWER_COUNTED : ANSWER_STREAMED},
+                            &result, error);
     if (status == HEARTH_OK) {
         json_object_del(result, "turn");
         if (call->json)

@@ -8,7 +8,8 @@
 #include "workspace/source.h"
 #include "workspace/workspace.h"
 
-const char patch_instructions[] = "Edit the code above with SEARCH and REPLACE blocks, as before. Quote only the few lines that have to change.";
+const char patch_instructions[] =
+    "Edit the code above with SEARCH and REPLACE blocks, as before. Quote only the few lines that have to change.";
 
 /* As an earlier turn, it also teaches a small model to stop. Inside the instructions it would only be copied. */
 json_t *patch_example_turns(void) {
@@ -124,7 +125,8 @@ static bool start_branch(buffer *out, json_t *done, const char *name) {
 }
 
 static bool could_be_new_file(const char *root, const char *word, const json_t *shown) {
-    bool is_like_name = strchr(word, '.') || (text_ends_with(word, "file") && word[0] >= 'A' && word[0] <= 'Z' && word[4]);
+    bool is_like_name =
+        strchr(word, '.') || (text_ends_with(word, "file") && word[0] >= 'A' && word[0] <= 'Z' && word[4]);
     for (size_t i = 0; i < json_array_size(shown); i++)
         is_like_name &= !text_equals(path_name(json_text_at(json_array_get(shown, i), "path", "")), word);
     char *path = NULL;
@@ -164,6 +166,7 @@ hearth_status patch_grammar(const char *root, const char *task, const json_t *se
     json_decref(done);
     *grammar = has_files ? xformat("%s\n", text.data) : NULL;
     buffer_free(&text);
-    return has_files ? HEARTH_OK
-                     : FAIL(error, HEARTH_NOT_FOUND, "no code matches the instruction; name the file to change or make");
+    return has_files
+               ? HEARTH_OK
+               : FAIL(error, HEARTH_NOT_FOUND, "no code matches the instruction; name the file to change or make");
 }
