@@ -4,6 +4,7 @@ endif()
 
 add_executable(test_attention test_attention.c)
 target_link_libraries(test_attention PRIVATE attention_kernel m pthread)
+add_sanitized_kernel_variants(test_attention attention)
 
 add_library(attention_layer STATIC layer.c)
 target_link_libraries(attention_layer PUBLIC llamacpp_attention m)

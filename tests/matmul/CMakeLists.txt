@@ -1,4 +1,5 @@
 if(TARGET llamacpp_matmul)
   add_executable(test_matmul test_matmul.c)
   target_link_libraries(test_matmul PRIVATE llamacpp_matmul attention_layer test_support)
+  add_sanitized_kernel_variants(test_matmul matmul)
 endif()

@@ -10,7 +10,9 @@
 #define INLINE static inline __attribute__((always_inline))
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLLED_BY(count) PRAGMA(GCC unroll count)
+#ifndef UNROLLED
 #define UNROLLED UNROLLED_BY(16)
+#endif
 
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));

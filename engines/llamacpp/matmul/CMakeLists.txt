@@ -1,9 +1,6 @@
+include(../kernels.cmake)
+
 add_library(llamacpp_matmul STATIC hook.c kernel.c)
 target_include_directories(llamacpp_matmul PUBLIC ..)
 target_link_libraries(llamacpp_matmul PUBLIC llamacpp_libraries hearth_base)
-target_compile_options(llamacpp_matmul PRIVATE -ffp-contract=off)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(llamacpp_matmul PRIVATE avx2.c avx512.c)
-  set_source_files_properties(avx2.c PROPERTIES COMPILE_OPTIONS -march=x86-64-v3)
-  set_source_files_properties(avx512.c PROPERTIES COMPILE_OPTIONS "-march=x86-64-v4;-mavx512vnni")
-endif()
+add_fast_kernel_variants(llamacpp_matmul matmul)

@@ -8,7 +8,9 @@
 #include <immintrin.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#ifndef UNROLLED
 #define UNROLLED _Pragma("GCC unroll 8")
+#endif
 
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));
