@@ -6,4 +6,3 @@
  * which the request came. The result is ask.h's. */
 hearth_status answer_run(plan *p, double started, reply_emit_fn emit, void *context, json_t **result,
                          hearth_error *error);
-

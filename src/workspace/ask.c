@@ -38,7 +38,8 @@ typedef struct listener {
 
 static bool tell_progress(size_t done, size_t total, void *context) {
     const listener *to = context;
-    json_t *event = json_pack("{s:s, s:I, s:I}", "type", "indexing", "done", (json_int_t)done, "total", (json_int_t)total);
+    json_t *event =
+        json_pack("{s:s, s:I, s:I}", "type", "indexing", "done", (json_int_t)done, "total", (json_int_t)total);
     bool goes_on = !to->emit || to->emit(event, to->context);
     json_decref(event);
     return goes_on;

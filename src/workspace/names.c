@@ -34,7 +34,7 @@ exclusion exclusion_of_path(const char *name, bool is_folder) {
         result = MAX(result, found);
     }
     string_list_free(&parts);
- return result <= EXCLUDED_IGNORED && !is_folder && is_secret_data(name) ? EXCLUDED_SECRET : result;
+    return result <= EXCLUDED_IGNORED && !is_folder && is_secret_data(name) ? EXCLUDED_SECRET : result;
 }
 
 bool is_in_version_control(const char *name) {

@@ -8,7 +8,7 @@
 #include <strings.h>
 
 #define REDACTED "[secret]"
-enum { LONGEST_KEY = 16 * 1024, KEY_LINE = 32 };
+enum { LONGEST_KEY = 16 * 1024, KEY_LINE = 32, TOKEN_SAMPLE = 64 };
 
 const char *exclusion_text(exclusion reason) {
     static const char *const texts[] = {
@@ -55,7 +55,8 @@ static bool is_secret_file(const char *name) {
 
 bool is_secret_data(const char *name) {
     char *path = xformat("/%s", name);
-    bool is_secret = strstr(path, "/secrets/") || strstr(path, "/credentials/") || strstr(path, ".env.") || text_ends_with(path, "/.docker/config.json");
+    bool is_secret = strstr(path, "/secrets/") || strstr(path, "/credentials/") || strstr(path, ".env.") ||
+                     text_ends_with(path, "/.docker/config.json");
     free(path);
     return is_secret && !code_extension(name);
 }
@@ -75,7 +76,8 @@ exclusion exclusion_of_name(const char *part, bool is_folder) {
                   : is_secret_file(part))
         return EXCLUDED_SECRET;
     if (is_version_control(part) ||
-        (is_folder && matches_any(part, "node_modules site-packages __pycache__ .venv .tox .mypy_cache .pytest_cache .ruff_cache")))
+        (is_folder &&
+         matches_any(part, "node_modules site-packages __pycache__ .venv .tox .mypy_cache .pytest_cache .ruff_cache")))
         return EXCLUDED_IGNORED;
     return EXCLUDED_NOT;
 }
@@ -102,11 +104,11 @@ static size_t token_size(const char *text, const char *end) {
         if (*text != issuers[i].prefix[0] || (size_t)(end - text) < issuers[i].shortest ||
             memcmp(text, issuers[i].prefix, issuers[i].prefix_size) != 0)
             continue;
-        size_t size = key_run(text, end);
+        size_t size = key_run(text, text + MIN(end - text, TOKEN_SAMPLE));
         /* An identifier with such a prefix goes on in lower-case words. */
         for (size_t at = issuers[i].prefix_size; size >= issuers[i].shortest && at < size; at++)
             if (isdigit((unsigned char)text[at]) || isupper((unsigned char)text[at]))
-                return size;
+                return key_run(text, end);
     }
     return 0;
 }

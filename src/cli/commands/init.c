@@ -14,9 +14,9 @@ static void print_summary(json_t *summary) {
 }
 
 static bool show_progress(size_t done, size_t total, void *context) {
- (void)context;
- cli_progress("Indexing: %zu of %zu files", done, total);
- return !cli_interrupted();
+    (void)context;
+    cli_progress("Indexing: %zu of %zu files", done, total);
+    return !cli_interrupted();
 }
 
 static hearth_status run(cli_call *call, hearth_error *error) {
@@ -25,7 +25,7 @@ static hearth_status run(cli_call *call, hearth_error *error) {
     json_t *budgets = json_pack("{s:O*, s:O*}", "map_tokens", json_object_get(call->options, "map-tokens"),
                                 "code_tokens", json_object_get(call->options, "code-tokens"));
     json_t *summary = NULL;
-    
+
     hearth_status status = workspace_init(root, budgets, show_progress, &summary, error);
     if (status == HEARTH_OK)
         (call->json ? cli_print_json(summary) : print_summary(summary));

@@ -127,7 +127,7 @@ static hearth_status index_refresh(workspace_index *index, index_watcher watcher
         if (!file->stamp || file->stamp != file->seen_stamp)
             LIST_PUSH(&changed, file);
     }
-    
+
     hearth_status status = changed.count ? index_read_files(index, &changed, watcher, error) : HEARTH_OK;
     free(changed.items);
     TRY(status);
@@ -151,8 +151,7 @@ static hearth_status open_and_refresh(const char *root, workspace_index **index,
     return status;
 }
 
-hearth_status index_bring_up(const char *root, workspace_index **index, index_watcher watcher,
-                             hearth_error *error) {
+hearth_status index_bring_up(const char *root, workspace_index **index, index_watcher watcher, hearth_error *error) {
     hearth_status status = open_and_refresh(root, index, watcher, error);
     /* The damaged cache is gone now. */
     return status == HEARTH_CORRUPT ? open_and_refresh(root, index, watcher, error) : status;

@@ -55,16 +55,14 @@ typedef struct workspace_index {
 } workspace_index;
 
 typedef struct index_watcher {
- index_progress_fn progress; /* may be NULL */
- void *context;
+    index_progress_fn progress; /* may be NULL */
+    void *context;
 } index_watcher;
 
 void index_release(workspace_index *index);
 
-
 /* Opens *index if it is NULL, and brings it up to date. After a failure it is closed and NULL. */
-hearth_status index_bring_up(const char *root, workspace_index **index, index_watcher watcher,
-                             hearth_error *error);
+hearth_status index_bring_up(const char *root, workspace_index **index, index_watcher watcher, hearth_error *error);
 
 /* The entry of that name or, if a folder above it is left out, that folder's. NULL if there is none. */
 index_entry *index_find(const workspace_index *index, const char *name);
@@ -78,7 +76,8 @@ NEVER_NULL char *index_symbols(const workspace_index *index, const index_entry *
 
 /* The steps of a refresh. scan lists files whose names pass the rules, and sets their seen_stamp. */
 hearth_status index_scan(workspace_index *index, hearth_error *error);
-hearth_status index_read_files(workspace_index *index, const entry_list *files, index_watcher watcher, hearth_error *error);
+hearth_status index_read_files(workspace_index *index, const entry_list *files, index_watcher watcher,
+                               hearth_error *error);
 hearth_status index_read_history(workspace_index *index, hearth_error *error);
 void index_forget_history(workspace_index *index);
 void index_entry_free(index_entry *entry);

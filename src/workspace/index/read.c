@@ -11,8 +11,8 @@ typedef struct reading {
     const entry_list *files;
     sqlite3_stmt *find_file, *find_content;
     index_watcher watcher;
- uv_thread_t caller; /* the one thread that may tell the watcher */
- uv_mutex_t lock;
+    uv_thread_t caller; /* the one thread that may tell the watcher */
+    uv_mutex_t lock;
     size_t next;
     hearth_status status;
     hearth_error error;
@@ -169,9 +169,9 @@ static void read_batches(void *context) {
     for (index_entry *file; (file = take_file(context));) {
         read_file(context, taken, file);
         if (taken->read_count == BATCH_FILES || taken->bytes >= BATCH_BYTES) {
- finish_batch(context, taken);
- tell_progress(context);
-}
+            finish_batch(context, taken);
+            tell_progress(context);
+        }
     }
     if (taken->read_count)
         finish_batch(context, taken);
@@ -189,7 +189,8 @@ static void read_in_threads(reading *work) {
         uv_thread_join(&threads[--started]);
 }
 
-hearth_status index_read_files(workspace_index *index, const entry_list *files, index_watcher watcher, hearth_error *error) {
+hearth_status index_read_files(workspace_index *index, const entry_list *files, index_watcher watcher,
+                               hearth_error *error) {
     reading work = {.index = index, .files = files, .watcher = watcher, .caller = uv_thread_self()};
     work.status = database_prepare(index->database, &work.find_file, &work.error,
                                    "SELECT version, is_binary FROM files WHERE name = ? AND stamp = ?", "");

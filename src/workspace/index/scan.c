@@ -58,8 +58,8 @@ void index_entry_free(index_entry *entry) {
 static exclusion judge_name(scanner *scan, const index_entry *entry) {
     exclusion reason = exclusion_of_name(entry->part, entry->is_folder);
     if (!reason && !entry->is_folder && is_secret_data(entry->name))
- reason = EXCLUDED_SECRET;
- for (size_t i = 0; !reason && entry->is_folder && i < scan->own_folders.count; i++)
+        reason = EXCLUDED_SECRET;
+    for (size_t i = 0; !reason && entry->is_folder && i < scan->own_folders.count; i++)
         if (text_equals(path_of(scan, entry->name, ""), scan->own_folders.items[i]))
             reason = EXCLUDED_IGNORED;
     if (!reason && (text_starts_with(entry->part, FILE_TEMPORARY_MARK) ||

@@ -118,9 +118,9 @@ static hearth_status run_ctags(const buffer *input, buffer *output, hearth_error
                                        .timeout_ms = TIMEOUT_MS},
                     &result, error));
     /* Ctrl-C reaches ctags too. That is no fault of the text, and must not be remembered as one. */
-if (!result.timed_out && (result.signal == SIGINT || result.signal == SIGTERM || result.signal == SIGKILL))
-return FAIL(error, HEARTH_CANCELLED, "indexing was interrupted");
-return output->size ? HEARTH_OK : FAIL(error, HEARTH_IO, "%s does not work; build Hearth again", CTAGS_PROGRAM);
+    if (!result.timed_out && (result.signal == SIGINT || result.signal == SIGTERM || result.signal == SIGKILL))
+        return FAIL(error, HEARTH_CANCELLED, "indexing was interrupted");
+    return output->size ? HEARTH_OK : FAIL(error, HEARTH_IO, "%s does not work; build Hearth again", CTAGS_PROGRAM);
 }
 
 /* Moves *next past the jobs that were answered, and past the one that stopped ctags. */

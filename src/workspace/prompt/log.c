@@ -94,7 +94,7 @@ static int gravity_of_line(const char *line, size_t size) {
         gravity = MAX(gravity, found + (found == ERROR_WORD && at < size && strchr(":[", line[at])));
         has_passed = ends_with(line + start, at - start, "PASSED") || ends_with(line + start, at - start, "PASS");
     }
-    return has_passed ? PASSED : text_starts_with(line + strspn(line, " "), "File \"") ? MAX(gravity, HINT) : gravity;
+    return has_passed ? PASSED : text_find(line, MIN(size, 24), "File \"", 6) ? MAX(gravity, HINT) : gravity;
 }
 
 /* Counts lines that differ only in words that have one of the `varying` bytes. */

@@ -109,12 +109,12 @@ static json_t *choose_log(plan *p, size_t room) {
 static void search_for(plan *p, const json_t *log) {
     query_add_text(&p->query, question_of(p), strlen(question_of(p)), 1);
     query_add_places(&p->query, p->index, question_of(p), 1);
-for (size_t i = 0; i < p->query.withheld.count; i++) {
-const index_entry *named = p->query.withheld.items[i];
-if (!plan_held_file(p, named->name) && !named->is_folder)
-plan_notice(p, "%s is left out: %s.", named->name, exclusion_text(entry_exclusion(named)));
-}
-if (log) {
+    for (size_t i = 0; i < p->query.withheld.count; i++) {
+        const index_entry *named = p->query.withheld.items[i];
+        if (!plan_held_file(p, named->name) && !named->is_folder)
+            plan_notice(p, "%s is left out: %s.", named->name, exclusion_text(entry_exclusion(named)));
+    }
+    if (log) {
         source text;
         buffer failures = {0};
         source_from_bytes(segment_text(log), strlen(segment_text(log)), true, &text);
@@ -127,7 +127,7 @@ if (log) {
     }
     const json_t *turns = json_object_get(p->request, "turns");
     const json_t *last = json_array_get(turns, json_array_size(turns) - 1);
-const char *earlier = json_flag_at(last, "example", false) ? "" : json_text_at(last, "question", "");
+    const char *earlier = json_flag_at(last, "example", false) ? "" : json_text_at(last, "question", "");
     query_add_text(&p->query, earlier, strlen(earlier), 0.3);
     rank_files(p->index, &p->query, &p->ranked);
 }
