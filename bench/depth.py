@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from harness.options import heading, parser_for, setup_from
+from harness.peers import BEST_FLAGS
 from harness.prompts import Source, system, user
 from harness.report import Report, note
 from harness.servers import Hearth, LlamaServer, Server
@@ -24,8 +25,7 @@ def main() -> None:
     given = parser_for(__doc__).parse_args()
     report = Report("")
     with setup_from(given, room=1024) as setup, ExitStack() as running:
-        # One slot, or earlier requests' cells would share the cache and slow its attention.
-        peer = LlamaServer(setup, given.llama_server, flags=["--parallel", "1", "--flash-attn", "on"])
+        peer = LlamaServer(setup, given.llama_server, flags=BEST_FLAGS)
         servers = [running.enter_context(server) for server in (Hearth(setup), peer)]
         source = Source(peer)
         prefix = source.take(given.depth)

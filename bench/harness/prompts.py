@@ -39,3 +39,14 @@ def user(text: str) -> Message:
 
 def assistant(text: str) -> Message:
     return {"role": "assistant", "content": text}
+
+
+def rewrite_request(line_count: int, number: int = 0) -> tuple[str, list[str]]:
+    """A request to give a file back with one small change, and that file's lines."""
+    name = ("sched.py", "queue.py", "shelve.py", "stat.py")[number % 4]
+    lines = (Path(sysconfig.get_path("stdlib")) / name).read_text().splitlines()
+    start = next(index for index, line in enumerate(lines) if line.startswith(("import ", "from ", "ST_")))
+    lines = lines[start : start + line_count]
+    code = "\n".join(lines)
+    wish = "Write the whole file again, unchanged except for a new first line `import logging`."
+    return f"Here is {name}:\n```python\n{code}\n```\n{wish}", lines

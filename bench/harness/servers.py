@@ -89,12 +89,16 @@ class Server:
             time.sleep(0.005)
         raise RuntimeError(f"{self.name} ended:\n{(self.folder / 'log').read_text(errors='replace')[-2000:]}")
 
+    def prepare(self) -> None:
+        """Whatever a user does once, before the day begins."""
+
     def stop(self) -> None:
         self.process.terminate()
         self.process.wait()
 
     def __enter__(self) -> Self:
         self.start()
+        self.prepare()
         return self
 
     def __exit__(self, *_: object) -> None:
