@@ -1,5 +1,7 @@
 """The ONNX Runtime GenAI engine's own paths and traps. The contract suite covers what all engines share."""
 
+import struct
+
 import pytest
 from support.engines import ANSWER, QUESTION, drive, edit_json, labelled, linked_copy, refusal, rewrite, run
 from support.models import model_path
@@ -28,16 +30,14 @@ def test_telemetry_is_off_whatever_the_environment_says(tmp_path):
     assert described["providers"][0] == "CPU" and described["devices"][0]["name"] == "cpu"
 
 
-def test_rewinds_cancels_and_pad_tokens(tmp_path):
+def test_rewinds_and_cancels(tmp_path):
     steps = [
         {"eval": QUESTION[:8], "rows": 0},
         {"eval": QUESTION[8:], "label": "cold"},
-        {"eval": ANSWER, "label": "ends in the pad token"},
+        {"eval": ANSWER},
         {"truncate": 8},
         {"eval": ANSWER, "cancelled": True, "label": "cancel"},
         {"eval": QUESTION[8:], "label": "rewound"},
-        {"eval": ANSWER[:-1]},
-        {"eval": [PAD], "label": "pad token alone"},
         {"truncate": 0},
         {"eval": QUESTION[:8], "rows": 0},
         {"eval": QUESTION[8:], "label": "emptied"},
@@ -46,10 +46,49 @@ def test_rewinds_cancels_and_pad_tokens(tmp_path):
     outcomes = labelled(result, steps)
     assert outcomes["cold"] == outcomes["rewound"] == outcomes["emptied"]
     assert (outcomes["cancel"]["status"], outcomes["cancel"]["length"]) == ("cancelled", 8)
-    assert best(outcomes["ends in the pad token"]) == best(outcomes["pad token alone"]) != PAD
     assert result["appends"] and result["rewinds"] and not result["saves"]
     assert outcomes["cold"]["kv_bytes"] == 256 * result["kv_bytes_per_token"]
     assert any(file.endswith("model.onnx.data") for file in result["files"])
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def message(*fields):
+    """Protocol buffers, from pairs of a field number and an integer, text or bytes."""
+    encoded = b""
+    for number, value in fields:
+        data = value.encode() if isinstance(value, str) else value
+        is_integer = isinstance(data, int)
+        encoded += varint(number << 3) + varint(data) if is_integer else varint(number << 3 | 2) + varint(len(data)) + data
+    return encoded
+
+
+def echoing_graph():
+    """An ONNX model with logits for every position, whose best token is the one that it was given there."""
+    float32, int64 = 1, 7
+
+    def port(name, element, *width):
+        shape = message((1, message((2, "batch"))), (1, message((2, "length"))), *((1, message((1, n))) for n in width))
+        return message((1, name), (2, message((1, message((1, element), (2, shape))))))
+
+    graph = message(
+        (1, message((1, "input_ids"), (1, "depth"), (1, "values"), (2, "logits"), (4, "OneHot"))),
+        (5, message((2, int64), (8, "depth"), (9, struct.pack("<q", 49152)))),
+        (5, message((1, 2), (2, float32), (8, "values"), (9, struct.pack("<2f", 0, 1)))),
+        (11, port("input_ids", int64)),
+        (12, port("logits", float32, 49152)),
+    )
+    return message((1, 8), (8, message((2, 17))), (7, graph))
+
+
+def test_an_append_that_ends_in_the_pad_token_gets_its_own_logits(tmp_path):
+    """Left to itself, the runtime gives an earlier position's wherever the head was not pruned."""
+    folder = linked_copy("onnx", tmp_path / "model")
+    rewrite(folder / "model.onnx", lambda _: echoing_graph())
+    result = run(tmp_path, folder, [{"eval": [7, 8, PAD]}, {"eval": [9, PAD]}, {"eval": [PAD, 10]}])
+    assert [best(step) for step in result["steps"]] == [PAD, PAD, 10]
 
 
 def test_chat_only_gives_the_same_answer_whatever_the_folders_search_settings(tmp_path):

@@ -17,7 +17,7 @@ static void describe_device(const provider_device *device, json_t *devices, json
 static hearth_status describe(char **json, hearth_error *error) {
     TRY(library_load(error));
     json_t *limitations = json_pack("[ss]", "KV cannot be written back: snapshots and branches replay their tokens.",
-                                    "Providers for GPUs and NPUs, and plugin providers, are untested.");
+                                    "Providers for GPUs and NPUs, and plugins, are untested on real hardware.");
     json_t *devices = json_array(), *providers = json_array();
     provider_devices found = {0};
     hearth_status status = providers_list(&found, limitations, error);

@@ -11,7 +11,7 @@ static json_t *overlay_for(const hearth_engine_model *model, uint32_t threads, b
     if (!shares_with_cpu)
         json_object_set_new(session, "session.disable_cpu_ep_fallback", json_string("1"));
     json_t *settings = json_pack("{s{so}}", "decoder", "session_options", session);
-    /* The runtime takes the pad token, often also the end token, for padding wherever it stands in a prompt. So no
+    /* The runtime takes the pad token, often also the end token, for padding at the end of an append. So no
      * token pads, unless the model has windows of a fixed size that must be filled. */
     if (!json_flag_at(json_object_get(model->files.decoder, "sliding_window"), "slide_inputs",
                       model->files.is_windowed))
