@@ -105,6 +105,11 @@ static void take_event(watcher *watch, const json_t *event) {
         set_activity(watch, xstrdup("Thinking"));
     } else if (text_equals(type, "queued")) {
         set_activity(watch, xformat("Waiting: %" PRId64 " ahead in the queue", json_integer_at(event, "ahead", 0)));
+    } else if (text_equals(type, "indexing")) {
+        set_activity(watch, xformat("Indexing: %" PRId64 " of %" PRId64 " files", json_integer_at(event, "done", 0),
+                                    json_integer_at(event, "total", 0)));
+    } else if (text_equals(type, "start")) {
+        set_activity(watch, xstrdup("Reading"));
     } else if (text_equals(type, "loading")) {
         set_activity(watch, xformat("Loading %s", json_text_at(event, "model", "the model")));
     } else if (text_equals(type, "notice")) {
