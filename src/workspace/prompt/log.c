@@ -130,7 +130,7 @@ static void raise_to(uint8_t *levels, size_t count, size_t line, int level) {
         levels[line] = (uint8_t)level;
 }
 
-static uint8_t *level_lines(source *log) {
+static uint8_t *level_lines(source *log, bool *has_failure) {
     enum { BEFORE = 6, AFTER = 8, TAIL = 3 };
     size_t count = source_line_count(log);
     uint8_t *levels = xcalloc(count + 2, 1);
@@ -140,6 +140,7 @@ static uint8_t *level_lines(source *log) {
         size_t size = 0;
         const char *text = source_lines(log, line, line, &size);
         int gravity = gravity_among(seen, text, size);
+        *has_failure |= gravity == FAILURE;
         if (gravity == PASSED)
             LIST_PUSH(&passed, line);
         raise_to(levels, count, line, line == 1 || line + TAIL > count ? EDGE : MAX(gravity, FILLER));
@@ -206,8 +207,8 @@ static bool is_shorter_than_its_gap(source *log, const uint8_t *levels, size_t l
 
 size_t log_condense(source *log, size_t budget, buffer *out) {
     size_t count = source_line_count(log);
-    uint8_t *levels = level_lines(log);
-    bool has_failure = memchr(levels, FAILURE, count + 1) != NULL;
+    bool has_failure = false;
+    uint8_t *levels = level_lines(log, &has_failure);
     /* At first no level takes more than half of what is left, so that a few failures are told in full. */
     for (int level = EDGE; level > FILLER; level--) {
         size_t share = budget / 2;
