@@ -14,6 +14,7 @@ typedef struct worker_process {
     json_t *target; /* what `planned` was made for */
     model_plan planned;
     json_t *plan_shown;
+    int64_t profiles_stamp; /* as of `plan_shown` */
     json_t *counters, *last_report;
 } worker_process;
 
@@ -43,13 +44,23 @@ static hearth_status run_plan(worker_process *self, json_t *target, json_t **rou
     return HEARTH_OK;
 }
 
+/* A model may be certified while it is resident. */
+static void refresh_plan_shown(worker_process *self) {
+    int64_t stamp = plan_profiles_stamp();
+    if (self->plan_shown && stamp == self->profiles_stamp)
+        return;
+    json_decref(self->plan_shown);
+    self->plan_shown = plan_json(&self->planned, self->work.model);
+    self->profiles_stamp = stamp;
+}
+
 static hearth_status run_load(worker_process *self, json_t *target, json_t **shown, hearth_error *error) {
     if (!json_equal(target, self->target))
         TRY(make_plan(self, target, error));
     TRY(hearth_model_open(self->planned.artifact.path, &self->planned.options, &self->work.model, error));
     TRY(hearth_session_open(self->work.model, &self->work.session, error));
     channel_set_session(&self->work.channel, self->work.session);
-    self->plan_shown = plan_json(&self->planned, self->work.model);
+    refresh_plan_shown(self);
     *shown = json_incref(self->plan_shown);
     return HEARTH_OK;
 }
@@ -68,6 +79,8 @@ static hearth_status run_op(worker_process *self, json_t *request, bool from_cli
         return FAIL(error, HEARTH_INVALID, "the request names no op that a model has");
     if (self->work.channel.cancelled)
         return FAIL(error, HEARTH_CANCELLED, "the request was cancelled");
+    refresh_plan_shown(self);
+    plan_apply(self->plan_shown, request);
     TRY(op->run(&self->work, request, result, error));
     if (op->counted)
         count_usage(self, json_object_get(*result, "usage"));

@@ -14,10 +14,16 @@ typedef struct model_plan {
     json_t *shown;  /* the strings of `options`, and the rest of plan_json */
 } model_plan;
 
-/* `target` may have model, profile, device, ctx, threads and kv_type. Nothing is loaded or measured. */
+/* `target` may have model, profile, device, ctx, threads, grid and kv_type; what it has is never overruled. The rest
+ * comes from the profile, else from the fastest measured route unless it has "unmeasured": true, else from defaults.
+ * Nothing is loaded or measured. */
 hearth_status plan_make(const json_t *target, model_plan *plan, hearth_error *error);
 /* {"model", "artifact", "path", "runtime", "format", "weights", "device", "context", "threads", "kv_type",
  * "memory_bytes", "profile", "reasons"}. With `opened`, the device is the one that the engine took, and "provider",
- * "grid" and "limitations" are added. */
+ * "grid", "limitations" and what its profile is certified for, "reuse" and "tool_calls", are added. */
 json_t *plan_json(const model_plan *plan, const hearth_model *opened);
+/* Makes a request follow the "reuse" and "tool_calls" of an opened model's plan_json. */
+void plan_apply(const json_t *shown, json_t *request);
+/* Changes whenever a profile does. */
+int64_t plan_profiles_stamp(void);
 void plan_free(model_plan *plan);
