@@ -66,6 +66,10 @@ static hearth_status choose_route(const json_t *target, model_artifact *artifact
         TRY(profile_load(asked, profile, error));
         json_array_append_new(reasons, json_sprintf("The profile %s was asked for.", asked));
         json_array_extend(reasons, json_object_get(*profile, "warnings"));
+        char *stale = json_object_get(*profile, "seen") ? route_staleness(*profile) : NULL;
+        if (stale)
+            json_array_append_new(reasons, json_sprintf("Only its settings are used: %s.", stale));
+        free(stale);
     }
     model_list matches;
     TRY(models_match(json_text_at(target, "model", json_text_at(*profile, "model", NULL)), &matches, error));

@@ -39,6 +39,16 @@ static bool fits(const json_t *measured, const json_t *target) {
            json_number_at(measured, "room_bytes", INFINITY);
 }
 
+char *route_staleness(const json_t *profile) {
+    json_t *runtime = NULL;
+    runtime_description(json_text_at(profile, "runtime", ""), &runtime, NULL);
+    char *change = profile_staleness(profile, runtime);
+    char *reason = change ? xformat("it is stale, as %s; run `hearth silicon plan` again", change) : NULL;
+    json_decref(runtime);
+    free(change);
+    return reason;
+}
+
 static char *objection(const json_t *profile, const json_t *target) {
     const json_t *measured = json_object_get(profile, "measured");
     if (route_flaw(measured))
@@ -47,13 +57,7 @@ static char *objection(const json_t *profile, const json_t *target) {
         return xstrdup("it failed certification");
     if (!fits(measured, target))
         return xstrdup("it does not fit in its device's memory");
-    json_t *runtime = NULL;
-    runtime_description(json_text_at(profile, "runtime", ""), &runtime, NULL);
-    char *change = profile_staleness(profile, runtime);
-    char *reason = change ? xformat("it is stale, as %s; run `hearth silicon plan` again", change) : NULL;
-    json_decref(runtime);
-    free(change);
-    return reason;
+    return route_staleness(profile);
 }
 
 static double answer_ms(const json_t *profile) {

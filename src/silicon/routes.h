@@ -10,5 +10,7 @@ bool route_is_candidate(const model_list *matches, size_t index);
 bool route_has_device(const json_t *target, const char *name, const char *device_class);
 /* Why a measurement rules its route out, or NULL. */
 const char *route_flaw(const json_t *measured);
+/* Asks the profile's engine; NULL if it is not stale. The caller frees it. */
+char *route_staleness(const json_t *profile);
 /* The profile of the fastest route that is exact, fits and is not stale; else NULL. Appends sentences to `reasons`. */
 json_t *route_fastest(const json_t *target, const model_list *matches, json_t *reasons);

@@ -16,6 +16,7 @@
 typedef struct route {
     json_t *label;     /* artifact, runtime, device */
     bool on_cpu;
+    bool wanted; /* false for a CPU that is tried only for others to be compared with */
     json_t *best;      /* the best trial's answer, with its "settings"; NULL if none ran */
     json_t *reference; /* the likeliest tokens of the same artifact on the CPU */
 } route;
@@ -109,15 +110,22 @@ static void try_settings(tuning *run, route *way, int64_t threads, int64_t grid)
     json_decref(settings);
 }
 
+static bool is_wanted(const tuning *run, const json_t *device) {
+    return route_has_device(run->target, json_text_at(device, "name", ""), json_text_at(device, "class", ""));
+}
+
 static void add_routes(tuning *run, const char *artifact, const json_t *offer) {
     const json_t *devices = json_object_get(offer, "devices");
     json_t *reference = NULL;
+    bool any_wanted = false;
+    for (size_t i = 0; i < json_array_size(devices); i++)
+        any_wanted |= is_wanted(run, json_array_get(devices, i));
     /* The CPU goes first, as the others are compared with it. */
-    for (size_t i = 0; i < 2 * json_array_size(devices); i++) {
+    for (size_t i = 0; any_wanted && i < 2 * json_array_size(devices); i++) {
         const json_t *device = json_array_get(devices, i % json_array_size(devices));
-        const char *name = json_text_at(device, "name", ""), *device_class = json_text_at(device, "class", "");
-        route way = {.on_cpu = text_equals(device_class, "cpu")};
-        if (way.on_cpu != (i < json_array_size(devices)) || !route_has_device(run->target, name, device_class))
+        const char *name = json_text_at(device, "name", "");
+        route way = {.on_cpu = text_equals(json_text_at(device, "class", ""), "cpu"), .wanted = is_wanted(run, device)};
+        if (way.on_cpu != (i < json_array_size(devices)) || !(way.wanted || (way.on_cpu && !reference)))
             continue;
         way.label = json_pack("{s:o, s:s, s:s}", "artifact", json_from_text(artifact), "runtime",
                               json_text_at(json_object_get(offer, "plan"), "runtime", ""), "device", name);
@@ -186,10 +194,11 @@ static void tune_route(tuning *run, route *way, bool exhaustive) {
 static void tune_routes(tuning *run, bool exhaustive) {
     double least = INFINITY;
     for (size_t i = 0; i < run->routes.count; i++)
-        least = fmin(least, cost(run->routes.items[i].best));
+        if (run->routes.items[i].wanted)
+            least = fmin(least, cost(run->routes.items[i].best));
     for (size_t i = 0; i < run->routes.count; i++) {
         route *way = &run->routes.items[i];
-        if (isfinite(cost(way->best)) && (exhaustive || cost(way->best) < least * WORTH_TUNING))
+        if (way->wanted && isfinite(cost(way->best)) && (exhaustive || cost(way->best) < least * WORTH_TUNING))
             tune_route(run, way, exhaustive);
     }
 }
@@ -232,15 +241,18 @@ static hearth_status measure_routes(tuning *run, bool exhaustive, hearth_error *
         return FAIL(error, HEARTH_CANCELLED, "interrupted; the plan is as it was");
     bool any_ran = false;
     for (size_t i = 0; i < run->routes.count; i++) {
+        if (!run->routes.items[i].wanted)
+            continue;
         TRY(store_route(&run->routes.items[i], error));
         any_ran |= run->routes.items[i].best != NULL;
     }
     if (any_ran)
         return HEARTH_OK;
-    if (json_array_size(run->trials) == 0)
+    const json_t *last_trial = json_array_get(run->trials, json_array_size(run->trials) - 1);
+    if (!last_trial)
         return FAIL(error, HEARTH_NOT_FOUND, "no engine for this model has the device \"%s\"; see `hearth silicon probe`",
                     json_text_at(run->target, "device", "auto"));
-    hearth_status status = json_to_error(json_object_get(json_array_get(run->trials, 0), "error"), error);
+    hearth_status status = json_to_error(json_object_get(last_trial, "error"), error);
     error_prefix(error, "no route runs this model");
     return failure(status);
 }
