@@ -61,7 +61,9 @@ def message(*fields):
     for number, value in fields:
         data = value.encode() if isinstance(value, str) else value
         is_integer = isinstance(data, int)
-        encoded += varint(number << 3) + varint(data) if is_integer else varint(number << 3 | 2) + varint(len(data)) + data
+        encoded += (
+            varint(number << 3) + varint(data) if is_integer else varint(number << 3 | 2) + varint(len(data)) + data
+        )
     return encoded
 
 
