@@ -128,9 +128,10 @@ def test_a_client_that_leaves_stops_only_its_own_request(shared):
     assert answer_of(last.result()) == expected
     assert shared.call(chat(prose(82, 300)))["usage"]["cached_tokens"] < 100
 
+    shared.settle()
+    shared.faults.arm("eval", "hold", after=20)
     with shared.send(chat("go on", max_tokens=1900, ignore_end=True, no_speculation=True)) as in_decode:
         in_decode.wait_for("text")
-        shared.faults.arm("eval", "hold")
         shared.faults.wait_until_held()
     assert answer_of(shared.call(staying)) == expected
 
