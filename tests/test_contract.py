@@ -12,8 +12,9 @@ REAL = ["q8_0", "q4_k_m", "openvino", "onnx"]
 token_ids = {}
 
 
-def run_contract(hearth, name, steps, seed=1, kv_type="f16"):
+def run_contract(hearth, name, steps, seed=1, kv_type="f16", options=None):
     command = [BUILD / "tests/contract_suite", model_path(name), str(steps), str(seed), "cpu", kv_type]
+    command += [json.dumps(options)] if options else []
     done = subprocess.run(command, cwd=hearth.folder, env=hearth.env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     found = json.loads((hearth.folder / "subject.json").read_text())
@@ -28,6 +29,13 @@ def test_real_model(hearth, name):
     assert found["can_restore_kv"] == (name != "onnx")
     token_ids[name] = re.search("token ids: (.+)", found["output"])[1]
     assert len(set(token_ids.values())) == 1, token_ids
+
+
+@pytest.mark.parametrize("name", [pytest.param("q8_0", marks=pytest.mark.long), "q4_k_m"])
+def test_llamacpps_own_kernels_are_exact_only_on_a_grid(hearth, name):
+    found = run_contract(hearth, name, steps=4, options={"own_kernels": False})
+    assert found["grid"] > 1
+    assert "OK ] answers_change_without_the_grid" in found["output"]
 
 
 @pytest.mark.parametrize("name", ["tiny", "tiny_q4_k_m", "tiny_spm", "sliding", "recurrent", "hybrid"])

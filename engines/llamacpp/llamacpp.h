@@ -12,6 +12,7 @@ struct hearth_engine_model {
     const struct llama_vocab *vocabulary;
     ggml_backend_dev_t device;
     bool on_cpu, recurrent;
+    bool own_kernels; /* Hearth's may replace llama.cpp's */
     enum ggml_type kv_type;
     uint32_t context, threads, batch_size, max_rows;
     uint64_t kv_bytes_per_token;

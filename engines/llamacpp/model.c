@@ -29,17 +29,24 @@ static void model_close(hearth_engine_model *model) {
     free(model);
 }
 
-static hearth_status refuse_options(const char *text, hearth_error *error) {
-    json_t *options = NULL;
+static hearth_status read_options(const char *text, bool *own_kernels, hearth_error *error) {
+    json_t *options = NULL, *value;
+    const char *key;
     TRY(json_parse(text, strlen(text), "the engine options", &options, error));
-    const char *key = json_object_iter_key(json_object_iter(options));
-    hearth_status status = key ? FAIL(error, HEARTH_UNSUPPORTED, "llama.cpp has no option \"%s\"", key) : HEARTH_OK;
+    hearth_status status = HEARTH_OK;
+    json_object_foreach (options, key, value) {
+        if (!text_equals(key, "own_kernels"))
+            status = FAIL(error, HEARTH_UNSUPPORTED, "llama.cpp has no option \"%s\"", key);
+        else if (!json_is_boolean(value))
+            status = FAIL(error, HEARTH_UNSUPPORTED, "llama.cpp's option \"%s\" must be true or false", key);
+    }
+    *own_kernels = !json_is_false(json_object_get(options, "own_kernels"));
     json_decref(options);
     return status;
 }
 
 static bool has_own_products(const hearth_engine_model *model) {
-    bool covered = model->on_cpu;
+    bool covered = model->own_kernels;
     for (size_t i = 0; covered && i < model->files.count; i++)
         covered = matmul_hook_covers_file(model->files.items[i]);
     return covered;
@@ -81,9 +88,9 @@ static void describe_arithmetic(hearth_engine_model *model, bool own_attention) 
     json_t *parts =
         json_pack("{s:s, s:o, s:s, s:s?, s:s}", "ggml_commit", ggml_commit(), "device_model",
                   json_from_text(ggml_backend_dev_description(model->device)), "cpu_features", buffer_text(&features),
-                  "attention_kernel", model->on_cpu ? attention_hook_variant() : NULL, "attention_coverage",
+                  "attention_kernel", model->own_kernels ? attention_hook_variant() : NULL, "attention_coverage",
                   own_attention ? "all" : "not all");
-    if (model->on_cpu && matmul_hook_variant())
+    if (model->own_kernels && matmul_hook_variant())
         json_object_set_new(parts, "matmul_kernel", json_string(matmul_hook_variant()));
     /* Both libraries take switches from the environment. */
     uv_env_item_t *variables = NULL;
@@ -102,7 +109,7 @@ static void list_limitations(hearth_engine_model *model, bool own_attention) {
     string_list *list = &model->limitations;
     if (model->on_cpu && runtime_slow_build_warning())
         LIST_PUSH(list, xstrdup(runtime_slow_build_warning()));
-    if (model->on_cpu && !own_attention && !llama_model_is_recurrent(model->weights))
+    if (model->own_kernels && !own_attention && !llama_model_is_recurrent(model->weights))
         LIST_PUSH(list, xstrdup("Hearth's attention kernel does not cover this model, KV type or CPU, so llama.cpp's "
                                 "own runs, which is slower on long contexts."));
     if (model->recurrent)
@@ -152,12 +159,13 @@ static hearth_engine_model_info describe_model(hearth_engine_model *model, const
 static hearth_status prepare(hearth_engine_model *model, const char *path, const hearth_engine_options *options,
                              hearth_engine_model_info *info, hearth_error *error) {
     hearth_model_facts facts;
-    TRY(refuse_options(options->engine_options, error));
+    TRY(read_options(options->engine_options, &model->own_kernels, error));
     TRY(gguf_inspect(path, options->kv_type, &facts, &model->files, error));
     TRY(kv_type_named(options->kv_type, &model->kv_type, error));
     uint64_t bytes = facts.weight_bytes + facts.working_bytes + facts.kv_bytes_per_token * options->context;
     TRY(runtime_device(options->device, bytes, &model->device, error));
     model->on_cpu = text_equals(runtime_device_class(model->device), "cpu");
+    model->own_kernels &= model->on_cpu;
     const device_habits *habits = model->on_cpu ? &cpu_habits : &gpu_habits;
     model->kv_bytes_per_token = facts.kv_bytes_per_token;
     model->context = options->context;

@@ -57,7 +57,7 @@ hearth_status sequence_open(hearth_engine_model *model, hearth_engine_sequence *
         return HEARTH_OK;
     hearth_engine_sequence *sequence = xcalloc(1, sizeof *sequence);
     sequence->model = model;
-    sequence->hook = model->on_cpu && attention_hook_variant() ? attention_hook_new(model->threads) : NULL;
+    sequence->hook = model->own_kernels && attention_hook_variant() ? attention_hook_new(model->threads) : NULL;
     sequence->matmul = matmul_hook_new();
     runtime_forget_log();
     sequence->context = llama_init_from_model(model->weights, context_params(sequence));

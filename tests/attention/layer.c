@@ -37,6 +37,8 @@ static void add_attention(layer *self, layer_shape shape, struct ggml_tensor *qu
     struct ggml_tensor *caches[2];
     for (int i = 0; i < 2; i++)
         caches[i] = ggml_new_tensor_3d(self->inputs, shape.kv_type, shape.head_size, shape.kv_heads, mask->ne[0]);
+    for (int i = 0; shape.in_floats && i < 2; i++)
+        caches[i] = ggml_cast(self->nodes, caches[i], GGML_TYPE_F32);
     self->output = ggml_flash_attn_ext(self->nodes, heads_outermost(self, queries), heads_outermost(self, caches[0]),
                                        heads_outermost(self, caches[1]), mask, 1 / sqrtf(shape.head_size),
                                        shape.max_bias, shape.soft_cap);

@@ -10,7 +10,8 @@ typedef struct {
     enum ggml_type kv_type;
     float max_bias, soft_cap;
     bool sinks;
-    int copies; /* layers with caches of their own, to outgrow the processor's; 0 means 1 */
+    bool in_floats; /* widens the cache first: otherwise ggml rounds queries, and some versions sum in f16 */
+    int copies;     /* layers with caches of their own, to outgrow the processor's; 0 means 1 */
 } layer_shape;
 
 typedef struct {

@@ -8,15 +8,16 @@
 static void check_layer(layer_shape shape, bool covered) {
     covered &= attention_hook_variant() != NULL;
     attention_hook *hook = attention_hook_new(2);
-    layer ours = layer_new(shape, 2, hook), theirs = layer_new(shape, 2, NULL);
+    layer ours = layer_new(shape, 2, hook);
+    shape.in_floats = covered;
+    layer theirs = layer_new(shape, 2, NULL);
     layer_run(&theirs);
     layer_run(&ours);
     memset(ours.output->data, 0, ggml_nbytes(ours.output));
     layer_run(&ours);
     assert_int_equal(attention_hook_coverage(hook).taken, covered ? 2 : 0);
     assert_int_equal(attention_hook_coverage(hook).left, covered ? 0 : 2);
-    /* ggml rounds queries to the cache's type. */
-    float tolerance = !covered ? 0 : shape.kv_type == GGML_TYPE_F16 ? 0.003f : 0.02f;
+    float tolerance = covered ? 0.001f : 0;
     for (int64_t i = 0; i < ggml_nelements(ours.output); i++)
         assert_float_equal(((float *)ours.output->data)[i], ((float *)theirs.output->data)[i], tolerance);
     layer_free(&theirs);

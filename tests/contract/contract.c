@@ -38,7 +38,8 @@ static void an_append_evaluates_only_what_is_new(void **unused) {
 
 static void text_comes_back_from_its_tokens(void **unused) {
     (void)unused;
-    static const char text[] = "def f(x):\n\treturn  x ** 2 # caf\xC3\xA9 \xE4\xB8\xAD \xF0\x9F\x94\xA5 <|im_end|></s>\r\n";
+    static const char text[] =
+        "def f(x):\n\treturn  x ** 2 # caf\xC3\xA9 \xE4\xB8\xAD \xF0\x9F\x94\xA5 <|im_end|></s>\r\n";
     hearth_tokens tokens = {0};
     buffer joined = {0};
     assert_ok(hearth_tokenize(tested.model, text, strlen(text), HEARTH_TEXT_PLAIN, &tokens, &test_error));
@@ -166,7 +167,8 @@ int main(int count, char **arguments) {
                        .seed = strtoul(arguments[3], NULL, 10),
                        .options = {.context = 2048,
                                    .device = count > 4 ? arguments[4] : "cpu",
-                                   .kv_type = count > 5 ? arguments[5] : NULL}};
+                                   .kv_type = count > 5 ? arguments[5] : NULL,
+                                   .engine_options = count > 6 ? arguments[6] : NULL}};
     tested.model = open_model(tested.path, tested.options);
     tested.cold = open_session(tested.model);
     tested.grid = hearth_model_profile(tested.model)->grid;

@@ -1,4 +1,4 @@
-/* One suite for every engine: contract MODEL_PATH STEPS SEED [DEVICE [KV_TYPE]]. */
+/* One suite for every engine: contract MODEL_PATH STEPS SEED [DEVICE [KV_TYPE [ENGINE_OPTIONS]]]. */
 #pragma once
 
 #include "support/sessions.h"

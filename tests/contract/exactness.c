@@ -88,7 +88,7 @@ static bool equals_cold(const history *run) {
 
 /* Returns the first step after which warm and cold differ, or 0. */
 static size_t first_difference(void) {
-    static void (*const operations[])(history *) = {append, generate,         append,  rewind_some,
+    static void (*const operations[])(history *) = {append, generate,         append,   rewind_some,
                                                     branch, save_and_restore, generate, resume_in_another_session};
     size_t order[] = {0, 1, 2, 3, 4, 5, 6, 7};
     history run = {.warm = open_session(tested.model), .seed = tested.seed};
@@ -127,7 +127,8 @@ void warm_equals_cold_over_random_operations(void **unused) {
 void answers_change_without_the_grid(void **unused) {
     (void)unused;
     measured *found = &tested.model->measured;
-    if (found->grid == 1 || !tested.model->info.may_ignore_shape)
+    /* An engine that rules out a grid of 1 may only be cautious, unless its options were chosen to need one. */
+    if (found->grid == 1 || !(tested.model->info.may_ignore_shape || tested.options.engine_options))
         skip();
     measured kept = *found;
     found->grid = 1;
