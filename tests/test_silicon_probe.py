@@ -63,7 +63,9 @@ def test_another_machine(hearth, name):
     found_others = [(device["class"], device["driver"], device["unified"]) for device in others]
     assert (found_cpu, found_others, [profile["id"] for profile in probe["profiles"]]) == EXPECTED[name]
     assert "sme" not in cpu["instruction_sets"]
-    assert all(profile["arch"] == probe["arch"] and "Untested" in profile["warnings"][0] for profile in probe["profiles"])
+    assert all(
+        profile["arch"] == probe["arch"] and "Untested" in profile["warnings"][0] for profile in probe["profiles"]
+    )
     assert probe["memory"]["usable_bytes"] == 8 << 30
     assert (probe["swap"]["zram"] is not None) == (name == "jetson")
 

@@ -58,8 +58,8 @@ hearth_status child_serve(child_fn run, hearth_error *error) {
         status = json_parse(buffer_text(&text), text.size, "the request", &request, &reason);
     if (status == HEARTH_OK)
         status = run(request, &result, &reason);
-    json_t *answer =
-        status == HEARTH_OK ? json_pack("{s:O}", "result", result) : json_pack("{s:o}", "error", json_from_error(&reason));
+    json_t *answer = status == HEARTH_OK ? json_pack("{s:O}", "result", result)
+                                         : json_pack("{s:o}", "error", json_from_error(&reason));
     buffer_resize(&text, 0);
     buffer_puts(&text, ANSWER_MARK);
     json_append_to(&text, answer, JSON_COMPACT);

@@ -74,14 +74,10 @@ static json_t *pci_device(const char *root, const char *folder, const char *even
 static const struct {
     const char *ending, *device_class, *name;
 } soc_devices[] = {
-    {"=qcom,adreno\n", "gpu", "Qualcomm Adreno"},
-    {"-cdsp-pas\n", "npu", "Qualcomm Hexagon"},
-    {"=nvidia,ga10b\n", "gpu", "NVIDIA Orin GPU"},
-    {"-nvdla\n", "npu", "NVIDIA DLA"},
-    {"=arm,mali-bifrost\n", "gpu", "Arm Mali"},
-    {"=arm,mali-valhall\n", "gpu", "Arm Mali"},
-    {"=arm,mali-valhall-csf\n", "gpu", "Arm Mali"},
-    {"-rknpu\n", "npu", "Rockchip NPU"},
+    {"=qcom,adreno\n", "gpu", "Qualcomm Adreno"},   {"-cdsp-pas\n", "npu", "Qualcomm Hexagon"},
+    {"=nvidia,ga10b\n", "gpu", "NVIDIA Orin GPU"},  {"-nvdla\n", "npu", "NVIDIA DLA"},
+    {"=arm,mali-bifrost\n", "gpu", "Arm Mali"},     {"=arm,mali-valhall\n", "gpu", "Arm Mali"},
+    {"=arm,mali-valhall-csf\n", "gpu", "Arm Mali"}, {"-rknpu\n", "npu", "Rockchip NPU"},
     {"-rknn-core\n", "npu", "Rockchip NPU"},
 };
 

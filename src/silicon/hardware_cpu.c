@@ -6,9 +6,9 @@
 static const struct {
     const char *implementer, *part, *name;
 } arm_cores[] = {
-    {"0x41", "0xd03", "Cortex-A53"},  {"0x41", "0xd05", "Cortex-A55"},   {"0x41", "0xd08", "Cortex-A72"},
-    {"0x41", "0xd0b", "Cortex-A76"},  {"0x41", "0xd41", "Cortex-A78"},   {"0x41", "0xd42", "Cortex-A78AE"},
-    {"0x41", "0xd0c", "Neoverse-N1"}, {"0x41", "0xd40", "Neoverse-V1"},  {"0x41", "0xd49", "Neoverse-N2"},
+    {"0x41", "0xd03", "Cortex-A53"},  {"0x41", "0xd05", "Cortex-A55"},     {"0x41", "0xd08", "Cortex-A72"},
+    {"0x41", "0xd0b", "Cortex-A76"},  {"0x41", "0xd41", "Cortex-A78"},     {"0x41", "0xd42", "Cortex-A78AE"},
+    {"0x41", "0xd0c", "Neoverse-N1"}, {"0x41", "0xd40", "Neoverse-V1"},    {"0x41", "0xd49", "Neoverse-N2"},
     {"0x41", "0xd4f", "Neoverse-V2"}, {"0x51", "0x001", "Qualcomm Oryon"},
 };
 
@@ -66,7 +66,7 @@ static json_t *joined_names(json_t *threads_by_name) {
     buffer text = {0};
     const char *name;
     json_t *count;
-    json_object_foreach(threads_by_name, name, count) {
+    json_object_foreach (threads_by_name, name, count) {
         if (json_object_size(threads_by_name) > 1)
             buffer_format(&text, "%s%d x ", text.size ? " + " : "", (int)json_integer_value(count));
         buffer_puts(&text, name);
@@ -84,12 +84,12 @@ json_t *hardware_cpu(const char *root) {
         count_thread(root, entry, &census);
     }
     int64_t cores = (int64_t)json_object_size(census.cores);
-    json_t *cpu = json_pack(
-        "{s:s, s:o, s:n, s:n, s:o, s:b, s:o, s:o, s:o, s:o}", "class", "cpu", "name",
-        joined_names(census.threads_by_name), "driver", "driver_version", "memory_bytes",
-        json_from_measure(system_memory_read(root).total), "unified", true, "cores", json_from_measure(cores ? cores : -1),
-        "threads", json_from_measure(census.threads ? census.threads : -1), "efficiency_threads",
-        system_json(system_text(root, "sys/devices/cpu_atom/cpus")), "instruction_sets", sets);
+    json_t *cpu = json_pack("{s:s, s:o, s:n, s:n, s:o, s:b, s:o, s:o, s:o, s:o}", "class", "cpu", "name",
+                            joined_names(census.threads_by_name), "driver", "driver_version", "memory_bytes",
+                            json_from_measure(system_memory_read(root).total), "unified", true, "cores",
+                            json_from_measure(cores ? cores : -1), "threads",
+                            json_from_measure(census.threads ? census.threads : -1), "efficiency_threads",
+                            system_json(system_text(root, "sys/devices/cpu_atom/cpus")), "instruction_sets", sets);
     json_decref(census.cores);
     json_decref(census.threads_by_name);
     free(cpuinfo);

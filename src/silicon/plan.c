@@ -31,7 +31,8 @@ static json_t *filled_from(const json_t *target, const json_t *profile) {
     static const char *const keys[] = {"device", "threads", "grid", "kv_type"};
     json_t *filled = target ? json_deep_copy(target) : json_object();
     /* The profile's device is the one of the class that was asked for. */
-    if (profile && route_has_device(target, json_text_at(profile, "device", ""), json_text_at(profile, "device_class", "")))
+    if (profile &&
+        route_has_device(target, json_text_at(profile, "device", ""), json_text_at(profile, "device_class", "")))
         json_object_del(filled, "device");
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         json_t *value = json_object_get(profile, keys[i]);
@@ -53,9 +54,10 @@ static hearth_status take_artifact(model_list *matches, const json_t *profile, m
         }
     }
     if (id)
-        return FAIL(error, HEARTH_MISMATCH, "the profile %s is for %s; leave --model out", json_text_at(profile, "id", ""),
-                    id);
-    return FAIL(error, HEARTH_NOT_FOUND, "the profile %s needs a model in the %s format; run `hearth model build %s --format %s`",
+        return FAIL(error, HEARTH_MISMATCH, "the profile %s is for %s; leave --model out",
+                    json_text_at(profile, "id", ""), id);
+    return FAIL(error, HEARTH_NOT_FOUND,
+                "the profile %s needs a model in the %s format; run `hearth model build %s --format %s`",
                 json_text_at(profile, "id", ""), format, matches->items[0].name, format);
 }
 
@@ -92,7 +94,8 @@ static hearth_status choose_engine(const model_plan *plan, const json_t *profile
                 json_text_at(profile, "id", ""), (*engine)->model_format, plan->artifact.path);
 }
 
-static hearth_status choose_options(const json_t *target, const json_t *profile, model_plan *plan, hearth_error *error) {
+static hearth_status choose_options(const json_t *target, const json_t *profile, model_plan *plan,
+                                    hearth_error *error) {
     hearth_model_options *options = &plan->options;
     const hearth_engine *engine = NULL;
     const char *kv_type = json_text_at(target, "kv_type", "f16");
@@ -107,13 +110,12 @@ static hearth_status choose_options(const json_t *target, const json_t *profile,
     options->engine = engine->name;
     plan->bytes =
         plan->facts.weight_bytes + plan->facts.working_bytes + plan->facts.kv_bytes_per_token * options->context;
-    plan->shown = json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:s, s:i, s:i, s:s, s:I, s:O?}", "model",
-                            json_from_text(plan->artifact.name), "artifact", json_from_text(plan->artifact.id), "path",
-                            json_from_text(plan->artifact.path), "runtime", engine->name, "format",
-                            engine->model_format, "weights", json_from_text(plan->facts.weights), "device",
-                            json_text_at(target, "device", "auto"), "context", (int)options->context, "threads",
-                            (int)options->threads, "kv_type", kv_type, "memory_bytes", (json_int_t)plan->bytes,
-                            "profile", json_object_get(profile, "id"));
+    plan->shown = json_pack(
+        "{s:o, s:o, s:o, s:s, s:s, s:o, s:s, s:i, s:i, s:s, s:I, s:O?}", "model", json_from_text(plan->artifact.name),
+        "artifact", json_from_text(plan->artifact.id), "path", json_from_text(plan->artifact.path), "runtime",
+        engine->name, "format", engine->model_format, "weights", json_from_text(plan->facts.weights), "device",
+        json_text_at(target, "device", "auto"), "context", (int)options->context, "threads", (int)options->threads,
+        "kv_type", kv_type, "memory_bytes", (json_int_t)plan->bytes, "profile", json_object_get(profile, "id"));
     /* Only a profile gives these: they can name a library to load, and a target may come from an API client. */
     const json_t *engine_options = json_object_get(profile, "engine_options");
     if (json_is_object(engine_options))
@@ -163,7 +165,8 @@ static void show_certification(const model_plan *plan, const hearth_model *opene
     if (chat_only)
         json_array_append_new(json_object_get(shown, "reasons"),
                               json_string("Its profile failed tier A2, so it is chat only and nothing is reused."));
-    json_object_set_new(shown, "reuse", json_boolean(!chat_only && hearth_model_capabilities(opened)->can_append_tokens));
+    json_object_set_new(shown, "reuse",
+                        json_boolean(!chat_only && hearth_model_capabilities(opened)->can_append_tokens));
     json_object_set_new(shown, "tool_calls", json_boolean(json_flag_at(certification, "tool_calls", false)));
     json_decref(profile);
 }

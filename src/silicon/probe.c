@@ -15,9 +15,9 @@ hearth_status probe_describe(const json_t *request, json_t **result, hearth_erro
 }
 
 static json_t *probe_runtime(const char *backend) {
-    json_t *runtime = json_pack("{s:o, s:b, s:n, s:[], s:[], s:[], s:n, s:[]}", "backend", json_from_text(backend),
-                                "available", false, "version", "devices", "providers", "model_formats", "capabilities",
-                                "known_limitations");
+    json_t *runtime =
+        json_pack("{s:o, s:b, s:n, s:[], s:[], s:[], s:n, s:[]}", "backend", json_from_text(backend), "available",
+                  false, "version", "devices", "providers", "model_formats", "capabilities", "known_limitations");
     json_t *description;
     hearth_error reason;
     if (child_call("describe", runtime, DESCRIBE_TIMEOUT_MS, &description, &reason) != HEARTH_OK) {
@@ -38,14 +38,15 @@ static json_t *probe_runtimes(void) {
         json_object_set_new(runtimes, names.items[i], json_null());
     string_list_free(&names);
     const char *backend;
-    json_object_foreach(runtimes, backend, unused) json_object_set_new(runtimes, backend, probe_runtime(backend));
+    json_object_foreach (runtimes, backend, unused)
+        json_object_set_new(runtimes, backend, probe_runtime(backend));
     return runtimes;
 }
 
 static bool any_engine_lists(json_t *runtimes, const char *device_class) {
     const char *backend;
     json_t *runtime;
-    json_object_foreach(runtimes, backend, runtime) {
+    json_object_foreach (runtimes, backend, runtime) {
         const json_t *devices = json_object_get(runtime, "devices");
         for (size_t i = 0; i < json_array_size(devices); i++)
             if (text_equals(json_text_at(json_array_get(devices, i), "class", NULL), device_class))
@@ -70,10 +71,10 @@ static json_t *list_unsupported(const json_t *devices, json_t *runtimes) {
         const json_t *device = json_array_get(devices, i);
         const char *reason = why_unusable(device, runtimes);
         if (reason)
-            json_array_append_new(unsupported,
-                                  json_pack("{s:s, s:s}", "what", json_text_at(device, "name", "CPU"), "reason", reason));
+            json_array_append_new(
+                unsupported, json_pack("{s:s, s:s}", "what", json_text_at(device, "name", "CPU"), "reason", reason));
     }
-    json_object_foreach(runtimes, backend, runtime) {
+    json_object_foreach (runtimes, backend, runtime) {
         if (!json_flag_at(runtime, "available", false))
             json_array_append_new(unsupported,
                                   json_pack("{s:s, s:O}", "what", backend, "reason",
@@ -113,7 +114,8 @@ hearth_status probe_run(const char *root, json_t **probe, hearth_error *error) {
     system_memory memory = system_memory_read(root);
     json_t *runtimes = probe_runtimes(), *listed = json_array(), *runtime;
     const char *backend;
-    json_object_foreach(runtimes, backend, runtime) json_array_append(listed, runtime);
+    json_object_foreach (runtimes, backend, runtime)
+        json_array_append(listed, runtime);
     *probe = hardware_read(root);
     json_object_update_new(*probe, json_pack("{s:o, s:o, s:o, s:o, s:o}", "memory", system_memory_json(&memory), "swap",
                                              system_swap_json(&memory), "runtimes", listed, "unsupported",

@@ -50,8 +50,9 @@ hearth_status profile_load(const char *id, json_t **profile, hearth_error *error
         if (text_equals(json_text_at(json_array_get(starting, i), "id", NULL), id))
             *profile = json_incref(json_array_get(starting, i));
     json_decref(starting);
-    return *profile ? HEARTH_OK
-                    : FAIL(error, HEARTH_NOT_FOUND, "there is no profile \"%s\"; `hearth silicon probe` lists them", id);
+    return *profile
+               ? HEARTH_OK
+               : FAIL(error, HEARTH_NOT_FOUND, "there is no profile \"%s\"; `hearth silicon probe` lists them", id);
 }
 
 json_t *profiles_stored(void) {
@@ -111,7 +112,7 @@ char *profile_staleness(const json_t *profile, const json_t *runtime) {
     json_t *now = seen_now(profile, runtime), *value;
     const char *key;
     char *reason = NULL;
-    json_object_foreach(now, key, value) {
+    json_object_foreach (now, key, value) {
         const json_t *pinned = json_object_get(then, key);
         if (reason || json_equal(value, pinned))
             continue;
@@ -141,12 +142,28 @@ static json_t *id_of(const model_plan *plan, const hearth_profile *opened) {
     return value;
 }
 
-static const char *const pinned_keys[] = {"runtime_version", "driver_version", "provider_version", "execution_provider",
-                                          "os", "arch", "model_digest", "template_digest", "seen"};
+static const char *const pinned_keys[] = {"runtime_version",
+                                          "driver_version",
+                                          "provider_version",
+                                          "execution_provider",
+                                          "os",
+                                          "arch",
+                                          "model_digest",
+                                          "template_digest",
+                                          "seen"};
 
 static json_t *new_profile(const model_plan *plan, const hearth_model *opened, const json_t *runtime) {
-    static const char *const copied[] = {"model_family", "format", "runtime", "execution_provider", "os", "arch",
-                                         "device", "device_class", "weights", "runtime_version", "driver_version",
+    static const char *const copied[] = {"model_family",
+                                         "format",
+                                         "runtime",
+                                         "execution_provider",
+                                         "os",
+                                         "arch",
+                                         "device",
+                                         "device_class",
+                                         "weights",
+                                         "runtime_version",
+                                         "driver_version",
                                          "provider_version"};
     const hearth_capabilities *can = hearth_model_capabilities(opened);
     json_t *facts = model_profile_json(opened);
@@ -156,8 +173,8 @@ static json_t *new_profile(const model_plan *plan, const hearth_model *opened, c
         json_object_set(profile, copied[i], json_object_get(facts, copied[i]));
     json_object_update_new(
         profile,
-        json_pack("{s:O?, s:O?, s:o, s:s, s:o?, s:n, s:n, s:n, s:n, s:n, s:n, s:b, s:b, s:b, s:n, s:[]}", "model_digest",
-                  json_object_get(model_identity(opened), "model"), "template_digest",
+        json_pack("{s:O?, s:O?, s:o, s:s, s:o?, s:n, s:n, s:n, s:n, s:n, s:n, s:b, s:b, s:b, s:n, s:[]}",
+                  "model_digest", json_object_get(model_identity(opened), "model"), "template_digest",
                   json_object_get(model_identity(opened), "chat_template"), "seen", seen_now(profile, runtime),
                   "kv_type", plan->options.kv_type, "engine_options",
                   plan->options.engine_options ? json_loads(plan->options.engine_options, 0, NULL) : NULL, "threads",

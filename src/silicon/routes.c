@@ -25,7 +25,8 @@ const char *route_flaw(const json_t *measured) {
 static bool serves(const json_t *profile, const json_t *target, const model_list *matches) {
     bool has_model = false;
     for (size_t i = 0; i < matches->count; i++)
-        has_model |= route_is_candidate(matches, i) && text_equals(matches->items[i].id, json_text_at(profile, "model", ""));
+        has_model |=
+            route_is_candidate(matches, i) && text_equals(matches->items[i].id, json_text_at(profile, "model", ""));
     return has_model && json_is_object(json_object_get(profile, "measured")) &&
            !json_is_object(json_object_get(profile, "engine_options")) &&
            text_equals(json_text_at(profile, "kv_type", ""), json_text_at(target, "kv_type", "f16")) &&
@@ -35,7 +36,8 @@ static bool serves(const json_t *profile, const json_t *target, const model_list
 static bool fits(const json_t *measured, const json_t *target) {
     double context = json_number_at(measured, "context", 0);
     double more_tokens = json_number_at(target, "ctx", context) - context;
-    return json_number_at(measured, "planned_bytes", 0) + more_tokens * json_number_at(measured, "kv_bytes_per_token", 0) <=
+    return json_number_at(measured, "planned_bytes", 0) +
+               more_tokens * json_number_at(measured, "kv_bytes_per_token", 0) <=
            json_number_at(measured, "room_bytes", INFINITY);
 }
 
@@ -86,7 +88,8 @@ json_t *route_fastest(const json_t *target, const model_list *matches, json_t *r
             json_array_append_new(reasons, json_sprintf("Not %s: %s.", id, reason));
         } else {
             best = json_incref(route);
-            json_array_append_new(reasons, json_sprintf("%s is the fastest measured route that is exact and fits.", id));
+            json_array_append_new(reasons,
+                                  json_sprintf("%s is the fastest measured route that is exact and fits.", id));
         }
         free(reason);
     }

@@ -23,9 +23,8 @@ typedef struct route_trial {
 
 static hearth_status make_prompt(route_trial *run, hearth_error *error) {
     const hearth_profile *profile = hearth_model_profile(run->model);
-    size_t longest = MIN(profile->context / 2, hearth_model_capabilities(run->model)->can_append_tokens
-                                                   ? SIZE_MAX
-                                                   : profile->batch_size);
+    size_t longest = MIN(profile->context / 2,
+                         hearth_model_capabilities(run->model)->can_append_tokens ? SIZE_MAX : profile->batch_size);
     run->long_count = MIN(MAX(LONG_TOKENS, profile->grid), longest);
     run->short_count = MIN(SHORT_TOKENS, run->long_count / 2);
     buffer text = {0};
@@ -71,7 +70,6 @@ static hearth_status evaluate(route_trial *run, size_t count, double *cold_ms, d
     *logits_digest = digest_of(logits, width * sizeof *logits);
     return HEARTH_OK;
 }
-
 
 static int smaller_first(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -171,8 +169,9 @@ static hearth_status describe_plan(const model_plan *plan, json_t **result, hear
 hearth_status trial_run(const json_t *request, json_t **result, hearth_error *error) {
     model_plan plan;
     TRY(plan_make(json_object_get(request, "target"), &plan, error));
-    hearth_status status = text_equals(json_text_at(request, "op", NULL), "measure") ? measure(&plan, result, error)
-                                                                                     : describe_plan(&plan, result, error);
+    hearth_status status = text_equals(json_text_at(request, "op", NULL), "measure")
+                               ? measure(&plan, result, error)
+                               : describe_plan(&plan, result, error);
     plan_free(&plan);
     return status;
 }

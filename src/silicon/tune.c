@@ -9,14 +9,14 @@
 #include <math.h>
 
 #define TRIAL_TIMEOUT_MS (15 * 60 * 1000)
-#define NOISE 1.03        /* a setting must beat the one before by this much */
-#define WORTH_TUNING 2.0  /* a route that is this much slower than the best is left at its defaults */
+#define NOISE 1.03          /* a setting must beat the one before by this much */
+#define WORTH_TUNING 2.0    /* a route that is this much slower than the best is left at its defaults */
 #define LARGEST_FINE_GRID 8 /* up to this the grid costs nothing, and the core has merged its chunks */
 
 typedef struct route {
-    json_t *label;     /* artifact, runtime, device */
+    json_t *label; /* artifact, runtime, device */
     bool on_cpu;
-    bool wanted; /* false for a CPU that is tried only for others to be compared with */
+    bool wanted;       /* false for a CPU that is tried only for others to be compared with */
     json_t *best;      /* the best trial's answer, with its "settings"; NULL if none ran */
     json_t *reference; /* the likeliest tokens of the same artifact on the CPU */
 } route;
@@ -223,8 +223,8 @@ static hearth_status store_route(const route *way, hearth_error *error) {
     if (!way->best)
         return forget_measurement(way, error);
     json_t *profile = json_object_get(way->best, "profile");
-    json_object_update_new(profile, json_pack("{s:n, s:n, s:O}", "threads", "grid", "measured",
-                                              json_object_get(way->best, "measured")));
+    json_object_update_new(
+        profile, json_pack("{s:n, s:n, s:O}", "threads", "grid", "measured", json_object_get(way->best, "measured")));
     json_object_update(profile, json_object_get(way->best, "settings"));
     return profile_save(profile, error);
 }
@@ -250,7 +250,8 @@ static hearth_status measure_routes(tuning *run, bool exhaustive, hearth_error *
         return HEARTH_OK;
     const json_t *last_trial = json_array_get(run->trials, json_array_size(run->trials) - 1);
     if (!last_trial)
-        return FAIL(error, HEARTH_NOT_FOUND, "no engine for this model has the device \"%s\"; see `hearth silicon probe`",
+        return FAIL(error, HEARTH_NOT_FOUND,
+                    "no engine for this model has the device \"%s\"; see `hearth silicon probe`",
                     json_text_at(run->target, "device", "auto"));
     hearth_status status = json_to_error(json_object_get(last_trial, "error"), error);
     error_prefix(error, "no route runs this model");

@@ -5,7 +5,9 @@
 
 static json_t *trial_row(const json_t *trial) {
     const json_t *measured = json_object_get(trial, "measured");
-    return json_pack("[s, s, o, o, s, o, o, s, s, s]", json_text_at(trial, "runtime", ""), json_text_at(trial, "device", ""), json_sprintf("%d", (int)json_integer_at(measured, "threads", 0)),
+    return json_pack(
+        "[s, s, o, o, s, o, o, s, s, s]", json_text_at(trial, "runtime", ""), json_text_at(trial, "device", ""),
+        json_sprintf("%d", (int)json_integer_at(measured, "threads", 0)),
         json_sprintf("%d", (int)json_integer_at(measured, "grid", 0)),
         duration_text(json_number_at(measured, "load_ms", 0)).text,
         json_sprintf("%.0f", json_number_at(measured, "prompt_tps", 0)),

@@ -23,22 +23,24 @@ static json_t *joined(const json_t *array, const char *key) {
 
 static json_t *device_row(const json_t *device) {
     const json_t *unified = json_object_get(device, "unified");
-    return json_pack("[s, s, o, s, s]", json_text_at(device, "class", ""), json_text_at(device, "name", "-"),
-                     json_sprintf("%s %s", json_text_at(device, "driver", "-"), json_text_at(device, "driver_version", "")),
-                     size_at(device, "memory_bytes").text,
-                     json_is_null(unified) ? "-" : json_is_true(unified) ? "yes" : "no");
+    return json_pack(
+        "[s, s, o, s, s]", json_text_at(device, "class", ""), json_text_at(device, "name", "-"),
+        json_sprintf("%s %s", json_text_at(device, "driver", "-"), json_text_at(device, "driver_version", "")),
+        size_at(device, "memory_bytes").text,
+        json_is_null(unified)   ? "-"
+        : json_is_true(unified) ? "yes"
+                                : "no");
 }
 
 static json_t *runtime_row(const json_t *runtime) {
     const json_t *can = json_object_get(runtime, "capabilities");
     const char *snapshots = json_is_false(json_object_get(can, "can_snapshot_kv")) ? "by replay" : "raw KV, by model";
     bool available = json_flag_at(runtime, "available", false);
-    return json_pack("[s, s, o, o, o, s, s]", json_text_at(runtime, "backend", ""),
-                     json_text_at(runtime, "version", "unavailable"),
-                     joined(json_object_get(runtime, "model_formats"), NULL),
-                     joined(json_object_get(runtime, "devices"), "name"),
-                     joined(json_object_get(runtime, "providers"), NULL), available ? snapshots : "-",
-                     json_flag_at(can, "supports_idle_evict", false) ? "yes" : "-");
+    return json_pack(
+        "[s, s, o, o, o, s, s]", json_text_at(runtime, "backend", ""), json_text_at(runtime, "version", "unavailable"),
+        joined(json_object_get(runtime, "model_formats"), NULL), joined(json_object_get(runtime, "devices"), "name"),
+        joined(json_object_get(runtime, "providers"), NULL), available ? snapshots : "-",
+        json_flag_at(can, "supports_idle_evict", false) ? "yes" : "-");
 }
 
 static json_t *profile_row(const json_t *profile) {
@@ -51,7 +53,7 @@ static json_t *profile_row(const json_t *profile) {
         buffer_puts(&state, "untested starting profile");
     else
         buffer_puts(&state, tiers ? "passed:" : "not certified");
-    json_object_foreach(stale ? NULL : tiers, tier, outcome) {
+    json_object_foreach (stale ? NULL : tiers, tier, outcome) {
         if (text_equals(json_string_value(outcome), "passed"))
             buffer_format(&state, " %s", tier);
     }
