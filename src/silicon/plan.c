@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engine/engine.h"
 #include "session/model.h"
+#include "silicon/evidence.h"
 #include "silicon/hardware.h"
 #include "silicon/profile.h"
 #include "silicon/routes.h"
@@ -129,6 +130,14 @@ static hearth_status choose_options(const json_t *target, const json_t *profile,
 static hearth_status choose(const json_t *target, model_plan *plan, hearth_error *error) {
     json_t *profile = NULL, *reasons = json_array();
     hearth_status status = choose_route(target, &plan->artifact, &profile, reasons, error);
+    json_t *better = status == HEARTH_OK ? evidence_better_target(target, &plan->artifact, reasons) : NULL;
+    if (better) {
+        model_artifact_free(&plan->artifact);
+        json_decref(profile);
+        profile = NULL;
+        status = choose_route(better, &plan->artifact, &profile, reasons, error);
+        json_decref(better);
+    }
     json_t *filled = filled_from(target, profile);
     if (status == HEARTH_OK)
         status = choose_options(filled, profile, plan, error);

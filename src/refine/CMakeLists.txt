@@ -1,0 +1,1 @@
+hearth_layer(refine icu-uc)

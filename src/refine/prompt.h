@@ -1,0 +1,18 @@
+/* The request for one segment: a start that is the same for all, with the instruction, the glossary and examples, and
+ * then the segment. */
+#pragma once
+
+#include "base/json.h"
+
+#define GLOSSARY_MAX_BYTES (4 * KIB)
+
+typedef struct refine_prompt {
+    char *instruction, *examples;
+    char *terms; /* the glossary's, with commas between; "" for none */
+} refine_prompt;
+
+/* `glossary` is a file with a term on each line, or NULL. Free the prompt even after a failure. */
+hearth_status refine_prompt_load(const char *glossary, refine_prompt *prompt, hearth_error *error);
+/* A request of chat/reply.h. */
+NEVER_NULL json_t *refine_prompt_request(const refine_prompt *prompt, const char *spoken);
+void refine_prompt_free(refine_prompt *prompt);
