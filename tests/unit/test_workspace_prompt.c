@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "workspace/answer.h"
 #include "workspace/ask.h"
 #include "workspace/tools.h"
 #include "workspace/workspace.h"
@@ -290,6 +291,32 @@ static void tools_obey_the_rules(void **state) {
     plan_release(&p);
 }
 
+static void a_tool_call_is_answered_and_the_model_goes_on(void **state) {
+    (void)state;
+    hearth_model *trained = NULL;
+    hearth_model_options options = {.size = sizeof options, .context = 2048, .threads = 1, .no_cache = true};
+    assert_ok(hearth_model_open(TEST_MODEL("q8_0"), &options, &trained, &test_error));
+    json_t *request = request_for("Read billing.py", NULL);
+    json_object_set_new(request, "max_tokens", json_integer(40));
+    plan p = {.request = request, .tools = tools_describe()};
+    assert_ok(hearth_session_open(trained, &p.session, &test_error));
+    assert_ok(index_bring_up(root, &p.index, (index_watcher){0}, &test_error));
+    assert_ok(plan_prefix(&p, false, &test_error));
+    /* A model this small calls a tool only when it must. */
+    json_object_set_new(p.reply_request, "tool_choice", json_pack("{s:{s:s}}", "function", "name", "read_file"));
+    json_object_set_new(p.reply_request, "parallel_tool_calls", json_false());
+    assert_ok(plan_question(&p, &test_error));
+    json_t *result = NULL;
+    assert_ok(answer_run(&p, 0, NULL, NULL, &result, &test_error));
+    assert_string_equal(json_text_at(json_array_get(p.messages, 3), "role", ""), "tool");
+    assert_true(usage(kept(result), "prompt_tokens") > (int64_t)p.prompt.tokens.count);
+    assert_int_equal(json_array_size(json_object_get(result, "tool_calls")), 0);
+    index_release(p.index);
+    hearth_session_close(p.session);
+    plan_release(&p);
+    hearth_model_close(trained);
+}
+
 static void edits_stay_inside_the_workspace(void **state) {
     (void)state;
     static const char *const refused[] = {"/etc/x", "../x", "a/../../x", ".git/config", "a/.GIT/x", ".env", "up/x", ""};
@@ -329,6 +356,7 @@ int main(void) {
         TEST(old_turns_are_summarised_once_and_with_a_notice),
         TEST(an_edit_request_shares_the_prefix),
         TEST(tools_obey_the_rules),
+        TEST(a_tool_call_is_answered_and_the_model_goes_on),
         TEST(edits_stay_inside_the_workspace),
     };
     return cmocka_run_group_tests(tests, open_model, close_model);
