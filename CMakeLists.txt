@@ -44,5 +44,7 @@ foreach(part ${parts})
   add_subdirectory(${folder})
 endforeach()
 
+include(Install)
+
 # The build tree has the layout of an installed one.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share ${CMAKE_BINARY_DIR}/share SYMBOLIC)

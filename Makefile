@@ -1,8 +1,12 @@
 # make, make run [Q="..."], make test [TESTS=...] [SANITIZE=1], make lint, make bench [BENCH=NAME] [ARGS="..."]
+# make install [PREFIX=~/.local] [DESTDIR=...], make package [OUTPUT=FOLDER]
+PREFIX := $(HOME)/.local
+# They would steer the builds that set up the environment.
+unexport PREFIX DESTDIR
 BUILD := build$(if $(SANITIZE),-sanitize)
 ENV := tools/env
 
-.PHONY: all run test lint bench clean
+.PHONY: all run test lint bench install package clean
 
 all:
 	@$(ENV) tools/build $(BUILD) $(TARGETS)
@@ -18,6 +22,12 @@ lint: all
 
 bench: all
 	@$(ENV) python bench/$(or $(BENCH),depth).py $(ARGS)
+
+install:
+	@$(ENV) tools/package/run install "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+package:
+	@$(ENV) tools/package/run archive "$(or $(OUTPUT),build)"
 
 clean:
 	rm -rf build build-sanitize

@@ -29,3 +29,13 @@ function(hearth_engine name)
   target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/hearth/engines)
 endfunction()
+
+# hearth_bundle(NAME PATH): links lib/hearth/NAME to a part of the build environment, which an installed tree holds a
+# copy of. The code knows only that name.
+function(hearth_bundle name path)
+  file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/lib/hearth)
+  file(REMOVE ${CMAKE_BINARY_DIR}/lib/hearth/${name})
+  if(EXISTS "${path}")
+    file(CREATE_LINK ${path} ${CMAKE_BINARY_DIR}/lib/hearth/${name} SYMBOLIC)
+  endif()
+endfunction()

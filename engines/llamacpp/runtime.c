@@ -9,6 +9,7 @@
 #include <strings.h>
 
 static _Thread_local char logged_error[400];
+static char *backend_folder;
 
 static void keep_first_error(enum ggml_log_level level, const char *text, void *unused) {
     (void)unused;
@@ -26,9 +27,10 @@ static void start_once(void) {
     llama_log_set(keep_first_error, NULL);
     /* With row lists, attention's tiles would start where the batch's window does, not at fixed positions. */
     uv_os_setenv("LLAMA_KV_ROWS_DISABLE", "1");
+    backend_folder = installed_path("llamacpp");
     /* Left to itself, ggml looks for backends in the current folder, which is someone's repository. */
     if (ggml_backend_reg_count() == 0)
-        ggml_backend_load_all_from_path(BACKEND_FOLDER);
+        ggml_backend_load_all_from_path(backend_folder);
     if (ggml_backend_reg_count() > 0)
         llama_backend_init();
 }
@@ -38,7 +40,7 @@ hearth_status runtime_start(hearth_error *error) {
     uv_once(&once, start_once);
     runtime_forget_log();
     if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU))
-        return FAIL(error, HEARTH_NOT_FOUND, "llama.cpp has no CPU backend in %s; install it again", BACKEND_FOLDER);
+        return FAIL(error, HEARTH_NOT_FOUND, "llama.cpp has no CPU backend in %s; install it again", backend_folder);
     return HEARTH_OK;
 }
 

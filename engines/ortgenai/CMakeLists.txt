@@ -2,4 +2,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 hearth_engine(ortgenai ${sources})
 target_link_libraries(ortgenai PRIVATE engine_folder)
-target_compile_definitions(ortgenai PRIVATE DEFAULT_ORTGENAI_ROOT="$ENV{ORTGENAI_ROOT}")
+hearth_bundle(ortgenai "$ENV{ORTGENAI_ROOT}")

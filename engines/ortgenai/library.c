@@ -11,10 +11,11 @@
 struct genai_library genai;
 struct runtime_library runtime;
 static hearth_error load_error;
+static char *bundled_root;
 
 const char *library_root(void) {
     const char *root = getenv("ORTGENAI_ROOT");
-    return root ? root : DEFAULT_ORTGENAI_ROOT;
+    return root ? root : bundled_root;
 }
 
 void library_find(const char *folder, const char *prefix, const char *part, string_list *paths) {
@@ -100,6 +101,7 @@ static hearth_status load_genai(hearth_error *error) {
 }
 
 static void load_once(void) {
+    bundled_root = installed_path("ortgenai");
     /* Official builds report to Microsoft unless this is set before they are loaded. */
     uv_os_setenv("ORT_DISABLE_TELEMETRY", "1");
     if (load_runtime(&load_error) == HEARTH_OK)

@@ -19,5 +19,6 @@ typedef enum home_kind { HOME_CONFIG, HOME_DATA, HOME_CACHE, HOME_STATE } home_k
 NEVER_NULL char *home_path(home_kind kind, const char *name);
 /* The same for a folder, which is made for this user alone. */
 hearth_status home_folder(home_kind kind, const char *name, char **path, hearth_error *error);
-/* `name` under the tree that this code was loaded from, such as "share/hearth/catalog.json". */
+/* `name` under the tree that this code was loaded from, such as "share/hearth/catalog.json". In an engine's module,
+ * that tree is lib/hearth. */
 NEVER_NULL char *installed_path(const char *name);

@@ -1,5 +1,6 @@
 #include "models/http.h"
 
+#include "base/path.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -82,8 +83,10 @@ static void set_connection(CURL *curl, const char *address) {
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
     char *authorities = variable("SSL_CERT_FILE");
-    if (authorities)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    if (!authorities)
+        authorities = installed_path("lib/hearth/certificates.pem");
+    curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, authorities);
     free(authorities);
 }
 

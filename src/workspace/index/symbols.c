@@ -1,5 +1,6 @@
 #include "workspace/index/symbols.h"
 
+#include "base/path.h"
 #include "base/process.h"
 
 #include <signal.h>
@@ -93,18 +94,18 @@ static bool is_wanted(const symbol_job *job) {
 
 /* ctags gets texts under made-up names, on standard input and with no options from anywhere else: it never sees the
  * workspace, a file's name or a secret. */
-static hearth_status run_ctags(const buffer *input, buffer *output, hearth_error *error) {
-    static const char *const arguments[] = {CTAGS_PROGRAM,
-                                            "--options=NONE",
-                                            "--_interactive",
-                                            "--output-format=xref",
-                                            "--_xformat=%n\t%e\t%K\t%p\t%N",
-                                            "--map-TypeScript=+.tsx",
-                                            "--map-TypeScript=+.mts",
-                                            "--map-TypeScript=+.cts",
-                                            "--map-JavaScript=+.cjs",
-                                            "--extras=-{subparser}",
-                                            NULL};
+static hearth_status run_ctags(const char *program, const buffer *input, buffer *output, hearth_error *error) {
+    const char *const arguments[] = {program,
+                                     "--options=NONE",
+                                     "--_interactive",
+                                     "--output-format=xref",
+                                     "--_xformat=%n\t%e\t%K\t%p\t%N",
+                                     "--map-TypeScript=+.tsx",
+                                     "--map-TypeScript=+.mts",
+                                     "--map-TypeScript=+.cts",
+                                     "--map-JavaScript=+.cjs",
+                                     "--extras=-{subparser}",
+                                     NULL};
     static const char *const environment[] = {NULL};
     process_result result;
     TRY(process_run(&(process_options){.arguments = arguments,
@@ -120,7 +121,7 @@ static hearth_status run_ctags(const buffer *input, buffer *output, hearth_error
     /* Ctrl-C reaches ctags too. That is no fault of the text, and must not be remembered as one. */
     if (!result.timed_out && (result.signal == SIGINT || result.signal == SIGTERM || result.signal == SIGKILL))
         return FAIL(error, HEARTH_CANCELLED, "indexing was interrupted");
-    return output->size ? HEARTH_OK : FAIL(error, HEARTH_IO, "%s does not work; build Hearth again", CTAGS_PROGRAM);
+    return output->size ? HEARTH_OK : FAIL(error, HEARTH_IO, "%s does not work; install Hearth again", program);
 }
 
 /* Moves *next past the jobs that were answered, and past the one that stopped ctags. */
@@ -134,7 +135,10 @@ static hearth_status extract_from(symbol_job *jobs, size_t count, size_t *next, 
                       jobs[i].text->size);
         buffer_append(&input, jobs[i].text->data, jobs[i].text->size);
     }
-    hearth_status status = input.size ? run_ctags(&input, &output, error) : HEARTH_OK;
+    /* By its whole path, so that no program in a workspace can stand in for it. */
+    char *program = installed_path("lib/hearth/ctags");
+    hearth_status status = input.size ? run_ctags(program, &input, &output, error) : HEARTH_OK;
+    free(program);
     for (const char *at = buffer_text(&output); at && *next < count; ++*next)
         if (jobs[*next].extension)
             at = parse_reply(at, &jobs[*next]);
