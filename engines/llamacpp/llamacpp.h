@@ -35,6 +35,10 @@ void runtime_features(ggml_backend_dev_t device, buffer *out);
 /* A sentence, or NULL. */
 const char *runtime_slow_build_warning(void);
 
+/* instructions.c */
+/* An instruction set that llama.cpp was compiled for and this CPU lacks, or NULL. */
+const char *instructions_missing(void);
+
 /* gguf.c */
 bool gguf_recognizes(const char *path);
 hearth_status kv_type_named(const char *name, enum ggml_type *type, hearth_error *error);

@@ -10,6 +10,7 @@
 
 static _Thread_local char logged_error[400];
 static char *backend_folder;
+static const char *missing_instructions;
 
 static void keep_first_error(enum ggml_log_level level, const char *text, void *unused) {
     (void)unused;
@@ -24,6 +25,9 @@ hearth_status runtime_failure(hearth_error *error, hearth_status status, const c
 }
 
 static void start_once(void) {
+    missing_instructions = instructions_missing();
+    if (missing_instructions)
+        return;
     llama_log_set(keep_first_error, NULL);
     /* With row lists, attention's tiles would start where the batch's window does, not at fixed positions. */
     uv_os_setenv("LLAMA_KV_ROWS_DISABLE", "1");
@@ -39,6 +43,10 @@ hearth_status runtime_start(hearth_error *error) {
     static uv_once_t once = UV_ONCE_INIT;
     uv_once(&once, start_once);
     runtime_forget_log();
+    if (missing_instructions)
+        return FAIL(error, HEARTH_UNSUPPORTED,
+                    "this llama.cpp was compiled for a CPU with %s, which this one lacks; build Hearth on this machine",
+                    missing_instructions);
     if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU))
         return FAIL(error, HEARTH_NOT_FOUND, "llama.cpp has no CPU backend in %s; install it again", backend_folder);
     return HEARTH_OK;
