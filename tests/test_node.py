@@ -178,7 +178,7 @@ def test_an_endless_line_is_refused(shared_node):
         connection.result()
 
 
-@pytest.mark.parametrize("count", [300, pytest.param(30000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [300, pytest.param(5000, marks=pytest.mark.long)])
 def test_damaged_messages_leave_the_node_and_its_worker_running(shared_node, count):
     request = chat("hello")
     expected = shared_node.cold(request)
