@@ -65,6 +65,10 @@ class EngineFaults:
         (self.folder / "arming").write_text(str(after))
         (self.folder / "arming").rename(self.folder / f"{call}.{fault}")
 
+    def break_from(self, fault, depth):
+        """A lasting fault, such as "save.loses", at and past that many tokens."""
+        (self.folder / fault).write_text(str(depth))
+
     def is_armed(self, call, fault):
         return (self.folder / f"{call}.{fault}").exists()
 
