@@ -144,6 +144,7 @@ def test_a_fault_costs_exactly_its_tier(hearth, faults, fault, depth, tier, requ
     assert (gap["requirement"], gap["tier"], gap["runtime"]) == (requirement, tier, "llamacpp")
     assert ("crashed" in gap["reason"]) == fault.endswith("dies")
     assert report["failure_cases"] == RIGHT_OUTCOMES
+    assert stored_profile(hearth, report)["certification"]["tiers"][tier] == "failed"
 
 
 @pytest.mark.parametrize("depth", [0, DEEP])
@@ -161,6 +162,20 @@ def test_a_rewind_by_replay_costs_no_tier_and_is_named(hearth, faults):
     assert tiers_that("passed", report) == ENGINE_TIERS
     assert [gap["requirement"] for gap in report["unmet_requirements"]] == ["hot_prefix"]
     assert report["capabilities"]["max_tested_hot_prefix"] is None
+
+
+def test_an_engine_that_gives_no_state_out_earns_snapshots_by_replay(hearth, faults):
+    faults.break_from("model_open.hides_state", 0)
+    report = certify(hearth, "--no-tasks")
+    assert tiers_that("passed", report) == ENGINE_TIERS and report["snapshot"]["method"] == "replay"
+    assert [gap["requirement"] for gap in report["unmet_requirements"]] == ["raw_kv_snapshot"]
+
+
+def test_a_context_that_does_not_load_gives_way_to_a_smaller_one(hearth, faults):
+    faults.break_from("model_open.refuses", 8192)
+    report = certify(hearth, "--no-tasks", ctx=8192)
+    assert tiers_that("passed", report) == ENGINE_TIERS and report["context"] == 4096
+    assert "lack of device memory" in report["contexts"][1]["not_run"]
 
 
 def test_a_crash_at_depth_loses_only_the_larger_context(hearth, faults):

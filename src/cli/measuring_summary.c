@@ -32,15 +32,16 @@ static void print_speeds(const json_t *contexts) {
     for (size_t i = 0; i < json_array_size(contexts); i++) {
         const json_t *entry = json_array_get(contexts, i), *cold = json_object_get(entry, "cold_full_prefill");
         if (finding_exists(cold))
-            json_array_append_new(
-                rows, json_pack("[o, o, o, o, o, o, o, o, o]", figure(json_object_get(entry, "context"), 0, ""),
-                                figure(json_object_get(cold, "prompt_tps"), 0, " tok/s"),
-                                duration(json_object_get(cold, "ttft_ms")), duration(at(entry, "warm_append", "ttft_ms")),
-                                duration(at(entry, "rewind_suffix", "ttft_ms")),
-                                duration(at(entry, "snapshot", "restore_ms")),
-                                figure(at(entry, "decode", "tokens_per_second"), 1, " tok/s"),
-                                figure(json_object_get(cold, "energy_joules"), 0, " J"),
-                                figure(json_object_get(cold, "temperature_peak_c"), 0, " C")));
+            json_array_append_new(rows, json_pack("[o, o, o, o, o, o, o, o, o]",
+                                                  figure(json_object_get(entry, "context"), 0, ""),
+                                                  figure(json_object_get(cold, "prompt_tps"), 0, " tok/s"),
+                                                  duration(json_object_get(cold, "ttft_ms")),
+                                                  duration(at(entry, "warm_append", "ttft_ms")),
+                                                  duration(at(entry, "rewind_suffix", "ttft_ms")),
+                                                  duration(at(entry, "snapshot", "restore_ms")),
+                                                  figure(at(entry, "decode", "tokens_per_second"), 1, " tok/s"),
+                                                  figure(json_object_get(cold, "energy_joules"), 0, " J"),
+                                                  figure(json_object_get(cold, "temperature_peak_c"), 0, " C")));
     }
     print_section(rows);
 }
@@ -61,7 +62,7 @@ static json_t *scores(const json_t *finding, const char *groups) {
     const char *name;
     json_t *group;
     buffer_puts(&text, json_text_at(finding, "error", json_text_at(finding, "skipped", "")));
-    json_object_foreach(json_object_get(finding, groups), name, group)
+    json_object_foreach (json_object_get(finding, groups), name, group)
         buffer_format(&text, "%s%s %.0f/%.0f", text.size ? ", " : "", name, json_number_at(group, "solved", 0),
                       json_number_at(group, "total", 0));
     json_t *result = json_string(buffer_text(&text));
@@ -88,14 +89,15 @@ static void print_quality(const json_t *report, const json_t *contexts) {
 static void print_failure_cases(json_t *cases) {
     json_t *rows = table((const char *const[]){"FAILURE CASE", "OUTCOME", NULL}), *outcome;
     const char *name;
-    json_object_foreach(cases, name, outcome) json_array_append_new(rows, json_pack("[s, O]", name, outcome));
+    json_object_foreach (cases, name, outcome)
+        json_array_append_new(rows, json_pack("[s, O]", name, outcome));
     print_section(rows);
 }
 
 static void print_tiers(const json_t *report) {
     json_t *rows = table((const char *const[]){"TIER", "STATUS", "CONTEXT", "REASON", NULL}), *tier;
     const char *name;
-    json_object_foreach(json_object_get(report, "tiers"), name, tier)
+    json_object_foreach (json_object_get(report, "tiers"), name, tier)
         json_array_append_new(rows, json_pack("[s, s, o, s]", name, json_text_at(tier, "status", ""),
                                               figure(json_object_get(tier, "context"), 0, ""),
                                               json_text_at(tier, "reason", "")));
@@ -111,16 +113,17 @@ static void print_tiers(const json_t *report) {
     print_section(rows);
 }
 
-/* A benchmark has no tiers to say these. */
+/* Leaves out what a tier's reason says. */
 static void add_problems(json_t *rows, json_t *holder, bool has_tiers) {
     const char *name, *not_run = json_text_at(holder, "not_run", NULL);
     json_t *finding;
     if (not_run)
-        json_array_append_new(rows, json_pack("[o, s]", figure(json_object_get(holder, "context"), 0, " tokens"), not_run));
-    json_object_foreach(holder, name, finding) {
+        json_array_append_new(rows,
+                              json_pack("[o, s]", figure(json_object_get(holder, "context"), 0, " tokens"), not_run));
+    json_object_foreach (holder, name, finding) {
         bool differs = json_is_false(json_object_get(finding, "logits_identical"));
         const char *problem = json_text_at(finding, "error", differs ? "the logits differ from cold's" : NULL);
-        if (problem && !has_tiers)
+        if (problem && (!has_tiers || text_equals(name, "curve") || text_equals(name, "unload")))
             json_array_append_new(rows, json_pack("[s, s]", name, problem));
     }
 }

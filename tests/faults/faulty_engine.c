@@ -8,6 +8,8 @@
  *
  * The faults below last. Their file holds the least depth, in tokens, at which they strike.
  *   eval.dies, truncate.dies, save.dies   kill the process
+ *   model_open.refuses      fails, for a context of that size
+ *   model_open.hides_state  says that it cannot save
  *   truncate.idles    keeps all tokens, and `length` hides those that should have gone
  *   truncate.empties  keeps none, and says so
  *   save.loses        drops the low bits of the last values
@@ -132,7 +134,13 @@ static hearth_status inspect(const char *path, const char *kv_type, hearth_model
 static hearth_status model_open(const char *path, const hearth_engine_options *options, hearth_engine_model **model,
                                 hearth_engine_model_info *info, hearth_error *error) {
     TRY(inject("model_open", NULL, error));
-    return real->model_open(path, options, model, info, error);
+    TRY(real->model_open(path, options, model, info, error));
+    if (strikes("model_open", "refuses", options->context)) {
+        real->model_close(*model);
+        return FAIL(error, HEARTH_NO_MEMORY, "an injected lack of device memory");
+    }
+    info->saves &= !strikes("model_open", "hides_state", options->context);
+    return HEARTH_OK;
 }
 
 static hearth_status evaluate(hearth_engine_sequence *sequence, const hearth_eval *eval, hearth_error *error) {

@@ -11,7 +11,8 @@ static json_t *data(const char *name) {
 static char *right_answer(const json_t *task) {
     const json_t *all = json_object_get(task, "all_of");
     if (!all)
-        return xformat("```python\nreturn %s\n```", json_string_value(json_array_get(json_object_get(task, "any_of"), 0)));
+        return xformat("```python\nreturn %s\n```",
+                       json_string_value(json_array_get(json_object_get(task, "any_of"), 0)));
     const char *value = json_string_value(json_array_get(all, 1));
     return xformat("`%s`%s%s.", json_string_value(json_array_get(all, 0)), value ? "=" : "", value ? value : "");
 }
@@ -71,6 +72,7 @@ static void tool_cases_want_the_right_call_or_none(void **state) {
     assert_true(meets(suite, 4, "It is 42.", NULL, NULL));
     assert_false(meets(suite, 4, "42", "search", "{\"query\": \"42\"}"));
     assert_true(meets(suite, 8, "Port 7319", NULL, NULL));
+    assert_false(meets(suite, 8, "[server]\nport = 7319\nworkers = 6", NULL, NULL));
     assert_false(meets(suite, 8, "Port 8080", NULL, NULL));
     json_decref(suite);
 }
@@ -84,11 +86,10 @@ typedef struct coder_case {
 static json_t *findings_of(const coder_case *model) {
     json_t *warm = json_pack("{s:b, s:b, s:i, s:i, s:i, s:i}", "equivalent_to_cold_greedy", true, "logits_identical",
                              true, "cached_tokens", 4000, "rewind_to", 4000, "new_tokens", 64, "evaluated_tokens", 64);
-    json_t *entry =
-        json_pack("{s:i, s:{}, s:O, s:o, s:{s:i, s:i}, s:{s:i, s:i, s:i, s:i}}", "context", model->context,
-                  "cold_full_prefill", "warm_append", warm, "rewind_suffix", warm, "decode", "swap_events", model->swaps,
-                  "helper_processes", 0, "tasks", "solved", model->solved, "total", 30, "needed", 21, "useful_answer_ms",
-                  model->answer_seconds * 1000);
+    json_t *entry = json_pack("{s:i, s:{}, s:O, s:o, s:{s:i, s:i}, s:{s:i, s:i, s:i, s:i}}", "context", model->context,
+                              "cold_full_prefill", "warm_append", warm, "rewind_suffix", warm, "decode", "swap_events",
+                              model->swaps, "helper_processes", 0, "tasks", "solved", model->solved, "total", 30,
+                              "needed", 21, "useful_answer_ms", model->answer_seconds * 1000);
     return json_pack("{s:f, s:i, s:{}, s:{}, s:{s:i}, s:{s:b}, s:[o]}", "parameters", model->billions * 1e9,
                      "other_models", 0, "load", "basics", "plan", "grid", 1, "capabilities", "can_append_tokens", true,
                      "contexts", entry);
@@ -97,11 +98,11 @@ static json_t *findings_of(const coder_case *model) {
 static void coder_tiers_need_size_context_answers_and_time(void **state) {
     (void)state;
     static const coder_case cases[] = {
-        {"A4", "passed", 1.54, 8192, 21, 90, 0},  {"A4", "failed", 1.54, 8192, 0, 0, 0},
-        {"A4", "failed", 4.02, 16384, 20, 1, 0},  {"A4", "failed", 3, 8192, 30, 1, 5},
-        {"A4", "not_run", 3, 8192, 30, 1, -1},    {"A4", "not_run", 3, 4096, 30, 1, 0},
-        {"A4", "not_run", 0.5, 8192, 30, 1, 0},   {"A5", "passed", 7.6, 65536, 25, 59, 0},
-        {"A5", "failed", 7.6, 65536, 25, 61, 0},  {"A5", "not_run", 7.6, 32768, 25, 1, 0},
+        {"A4", "passed", 1.54, 8192, 21, 90, 0}, {"A4", "failed", 1.54, 8192, 0, 0, 0},
+        {"A4", "failed", 4.02, 16384, 20, 1, 0}, {"A4", "failed", 3, 8192, 30, 1, 5},
+        {"A4", "not_run", 3, 8192, 30, 1, -1},   {"A4", "not_run", 3, 4096, 30, 1, 0},
+        {"A4", "not_run", 0.5, 8192, 30, 1, 0},  {"A5", "passed", 7.6, 65536, 25, 59, 0},
+        {"A5", "failed", 7.6, 65536, 25, 61, 0}, {"A5", "not_run", 7.6, 32768, 25, 1, 0},
         {"A5", "not_run", 3, 65536, 25, 1, 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

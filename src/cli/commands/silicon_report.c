@@ -8,7 +8,8 @@ static hearth_status load_reports(const string_list *paths, json_t *reports, hea
     if (paths->count == 0)
         return FAIL(error, HEARTH_NOT_FOUND, "there is no report yet; run `hearth silicon certify`");
     if (paths->count > MOST_REPORTS)
-        return FAIL_COUNTS(error, HEARTH_TOO_LARGE, paths->count, MOST_REPORTS, "name at most %d reports", MOST_REPORTS);
+        return FAIL_COUNTS(error, HEARTH_TOO_LARGE, paths->count, MOST_REPORTS, "name at most %d reports",
+                           MOST_REPORTS);
     for (size_t i = 0; i < paths->count; i++) {
         json_t *report = NULL;
         TRY(report_load(paths->items[i], &report, error));

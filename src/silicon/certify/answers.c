@@ -65,7 +65,7 @@ static bool has_arguments(const json_t *call, json_t *wanted) {
     json_t *given = json_loads(json_text_at(call, "arguments", ""), 0, NULL), *value;
     const char *key;
     bool same = json_is_object(given);
-    json_object_foreach(wanted, key, value) {
+    json_object_foreach (wanted, key, value) {
         bool is_query = text_equals(key, "query");
         same = same && (is_query ? answer_contains(json_text_at(given, key, ""), json_string_value(value))
                                  : json_equal(json_object_get(given, key), value));
@@ -74,11 +74,18 @@ static bool has_arguments(const json_t *call, json_t *wanted) {
     return same;
 }
 
+/* A copy of the whole question, or of the tool's whole result, is no answer. */
+static bool answers_in_words(const json_t *wanted, const char *answer) {
+    const json_t *messages = json_object_get(wanted, "messages");
+    const char *last = json_text_at(json_array_get(messages, json_array_size(messages) - 1), "content", "");
+    return answer_contains(answer, json_text_at(wanted, "says", "")) && !answer_contains(answer, last);
+}
+
 bool tool_case_is_met(const json_t *wanted, const json_t *result) {
     const json_t *calls = json_object_get(result, "tool_calls"), *call = json_array_get(calls, 0);
     const char *name = json_text_at(wanted, "call", NULL);
     if (!name)
-        return !call && answer_contains(json_text_at(result, "text", ""), json_text_at(wanted, "says", ""));
+        return !call && answers_in_words(wanted, json_text_at(result, "text", ""));
     return json_array_size(calls) == 1 && text_equals(json_text_at(call, "name", ""), name) &&
            has_arguments(call, json_object_get(wanted, "arguments"));
 }

@@ -12,7 +12,7 @@ typedef struct certify_options {
     bool certifies;       /* every context, with tiers; otherwise one context, and only measurements */
     bool skips_tasks;
     const char *system_root; /* holds the proc/ and sys/ that swap and sensors are read from */
-    int64_t other_models; /* resident in the node; -1 if unknown */
+    int64_t other_models;    /* resident in the node; -1 if unknown */
     /* Called a few times a second. `left_ms` is below 0 until there is an estimate. Returning false cancels. */
     bool (*on_progress)(const char *doing, double fraction, double left_ms);
 } certify_options;

@@ -37,9 +37,10 @@ static void write_files(document *text, const json_t *sources, size_t fillers) {
 json_t *document_request(hearth_model *model, const document *text, const char *question) {
     const char *files = buffer_text(&text->files);
     if (!hearth_model_capabilities(model)->can_apply_chat_template)
-        return json_pack("{s:s+++, s:s}", "prompt", files, "Question: ", question, "\nAnswer:", "owner", DOCUMENT_OWNER);
-    return json_pack("{s:[{s:s, s:[{s:s, s:s}, {s:s}]}], s:b, s:s}", "messages", "role", "user", "content", "text", files,
-                     "meaning", "pinned", "text", question, "thinking", false, "owner", DOCUMENT_OWNER);
+        return json_pack("{s:s+++, s:s}", "prompt", files, "Question: ", question, "\nAnswer:", "owner",
+                         DOCUMENT_OWNER);
+    return json_pack("{s:[{s:s, s:[{s:s, s:s}, {s:s}]}], s:b, s:s}", "messages", "role", "user", "content", "text",
+                     files, "meaning", "pinned", "text", question, "thinking", false, "owner", DOCUMENT_OWNER);
 }
 
 static hearth_status render(hearth_model *model, const json_t *sources, size_t fillers, document *text,

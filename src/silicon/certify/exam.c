@@ -39,7 +39,7 @@ hearth_status exam_prompt(exam *run, const hearth_token *tokens, size_t count, b
                             .token_count = count,
                             .marks = run->text.prompt.marks.items,
                             .owner = DOCUMENT_OWNER,
-.no_cache = cold};
+                            .no_cache = cold};
     while (prompt.mark_count < run->text.prompt.marks.count && prompt.marks[prompt.mark_count].end <= count)
         prompt.mark_count++;
     run->prompt_tokens_seen = 0;

@@ -160,8 +160,10 @@ static hearth_status with_cache(exam *run, uint32_t grid, prompt_user *use, hear
     hearth_model_options options = run->plan.options;
     options.no_cache = false;
     options.grid = grid;
-    hearth_prompt prompt = {
-        .size = sizeof prompt, .tokens = run->text.prompt.tokens.items, .token_count = SHORT_PROMPT, .owner = DOCUMENT_OWNER};
+    hearth_prompt prompt = {.size = sizeof prompt,
+                            .tokens = run->text.prompt.tokens.items,
+                            .token_count = SHORT_PROMPT,
+                            .owner = DOCUMENT_OWNER};
     hearth_model *model = NULL;
     hearth_session *session = NULL;
     TRY(hearth_model_open(run->plan.artifact.path, &options, &model, error));

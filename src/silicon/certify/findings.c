@@ -15,7 +15,8 @@ bool finding_exists(const json_t *finding) {
 }
 
 bool finding_is_exact(const json_t *finding) {
-    return json_flag_at(finding, "equivalent_to_cold_greedy", false) && json_flag_at(finding, "logits_identical", false);
+    return json_flag_at(finding, "equivalent_to_cold_greedy", false) &&
+           json_flag_at(finding, "logits_identical", false);
 }
 
 json_t *findings_deepest(const json_t *report) {
@@ -84,12 +85,11 @@ static json_t *residency(const json_t *report) {
     }
     /* The measured model was loaded for this run and unloaded after it. */
     int loaded = json_object_get(report, "profile_id") != NULL;
-    return json_pack("{s:o?, s:i, s:O?, s:O?, s:O?, s:o?}", "resident_models",
-                     others < 0 ? NULL : json_integer(others + loaded), "on_demand_models", loaded, "model_load_ms",
-                     json_object_get(json_object_get(report, "load"), "ms"), "model_unload_ms",
-                     json_object_get(json_object_get(report, "unload"), "ms"), "host_memory_peak_mb",
-                     json_object_get(cold, "host_memory_peak_mb"), "swap_events",
-                     swaps < 0 ? NULL : json_integer(swaps));
+    return json_pack(
+        "{s:o?, s:i, s:O?, s:O?, s:O?, s:o?}", "resident_models", others < 0 ? NULL : json_integer(others + loaded),
+        "on_demand_models", loaded, "model_load_ms", json_object_get(json_object_get(report, "load"), "ms"),
+        "model_unload_ms", json_object_get(json_object_get(report, "unload"), "ms"), "host_memory_peak_mb",
+        json_object_get(cold, "host_memory_peak_mb"), "swap_events", swaps < 0 ? NULL : json_integer(swaps));
 }
 
 static void note_tested_limits(json_t *report, const json_t *deepest) {

@@ -56,8 +56,9 @@ hearth_status measure_basics(exam *run, json_t *found, hearth_error *error) {
     const hearth_metrics *metrics = hearth_session_metrics(run->session);
     if (streamed != COMPARED_TOKENS || metrics->completion_tokens != streamed ||
         metrics->evaluated_tokens != SHORT_PROMPT)
-        return FAIL(error, HEARTH_ENGINE_FAILED, "%d tokens in and %d out were counted as %zu and %zu, with %zu streamed",
-                    SHORT_PROMPT, COMPARED_TOKENS, metrics->evaluated_tokens, metrics->completion_tokens, streamed);
+        return FAIL(error, HEARTH_ENGINE_FAILED,
+                    "%d tokens in and %d out were counted as %zu and %zu, with %zu streamed", SHORT_PROMPT,
+                    COMPARED_TOKENS, metrics->evaluated_tokens, metrics->completion_tokens, streamed);
     set_count(found, "streamed_tokens", streamed);
     return HEARTH_OK;
 }
@@ -102,11 +103,11 @@ hearth_status measure_cold(exam *run, json_t *found, hearth_error *error) {
     set_real(found, "ms", metrics.prefill_ms);
     set_real(found, "prompt_tps", (double)metrics.evaluated_tokens * 1000 / metrics.prefill_ms);
     TRY(measure_decode(run, &seen, error));
-    json_object_update_new(
-        found, json_pack("{s:o, s:o, s:s, s:s}", "device_memory_peak_mb",
-                         megabytes(hearth_session_memory(run->session).device_bytes), "host_memory_peak_mb",
-                         megabytes(process_memory_read("/", uv_os_getpid()).peak), "greedy_digest",
-                         digest_text(seen.tokens).text, "logits_digest", digest_text(seen.logits).text));
+    json_object_update_new(found,
+                           json_pack("{s:o, s:o, s:s, s:s}", "device_memory_peak_mb",
+                                     megabytes(hearth_session_memory(run->session).device_bytes), "host_memory_peak_mb",
+                                     megabytes(process_memory_read("/", uv_os_getpid()).peak), "greedy_digest",
+                                     digest_text(seen.tokens).text, "logits_digest", digest_text(seen.logits).text));
     return HEARTH_OK;
 }
 

@@ -82,8 +82,8 @@ static bool each_check_holds(json_t *checks) {
     const char *name;
     json_t *check;
     bool holds = true;
-    json_object_foreach(checks, name, check) holds &=
-        json_integer_at(check, "solved", 0) * 100 >= json_integer_at(check, "total", 0) * TOOLS_PERCENT;
+    json_object_foreach (checks, name, check)
+        holds &= json_integer_at(check, "solved", 0) * 100 >= json_integer_at(check, "total", 0) * TOOLS_PERCENT;
     return holds;
 }
 
@@ -94,8 +94,9 @@ static hearth_status try_cases(exam *run, const json_t *suite, json_t *found, he
     json_object_update_new(found, json_pack("{s:o, s:o}", "checks", checks, "answers", answers));
     for (size_t i = 0; i < json_array_size(cases); i++) {
         const json_t *wanted = json_array_get(cases, i);
-        json_t *request = json_pack("{s:O, s:O, s:b, s:b, s:b}", "messages", json_object_get(wanted, "messages"), "tools",
-                                    json_object_get(suite, "tools"), "thinking", false, "no_cache", chat_only, "no_speculation", chat_only);
+        json_t *request = json_pack("{s:O, s:O, s:b, s:b, s:b}", "messages", json_object_get(wanted, "messages"),
+                                    "tools", json_object_get(suite, "tools"), "thinking", false, "no_cache", chat_only,
+                                    "no_speculation", chat_only);
         TRY(ask(run, request, CALL_TOKENS, &result, error));
         bool met = tool_case_is_met(wanted, result);
         const char *check = json_text_at(wanted, "check", "");

@@ -10,6 +10,7 @@
 
 /* Compiling a model for an NPU, or replaying a long context, shows no progress for minutes. */
 #define LONGEST_SILENCE_MS (30 * 60 * 1000)
+#define FIRST_STEP "planning"
 
 typedef struct listener {
     const certify_options *options;
@@ -39,7 +40,7 @@ static bool on_output(const char *data, size_t size, void *context) {
         take_line(parent, parent->unread.data, length);
         buffer_drop_front(&parent->unread, length + 1);
     }
-    parent->cancelled |= !parent->options->on_progress(json_text_at(parent->state, "doing", "planning"),
+    parent->cancelled |= !parent->options->on_progress(json_text_at(parent->state, "doing", FIRST_STEP),
                                                        json_number_at(parent->state, "fraction", 0),
                                                        json_number_at(parent->state, "left_ms", -1));
     parent->hung |= clock_ms() - parent->heard_ms > LONGEST_SILENCE_MS;
@@ -47,23 +48,25 @@ static bool on_output(const char *data, size_t size, void *context) {
 }
 
 static json_t *cause_of_death(const listener *parent, const process_result *ended) {
+    const char *doing = json_text_at(parent->state, "doing", FIRST_STEP);
     if (parent->hung)
-        return json_sprintf("the engine made no progress for %s", duration_text(LONGEST_SILENCE_MS).text);
-    return ended->signal ? json_sprintf("the engine crashed (signal %d)", ended->signal)
-                         : json_sprintf("the engine ended its process (exit code %d)", ended->exit_code);
+        return json_sprintf("the engine made no progress for %s while %s", duration_text(LONGEST_SILENCE_MS).text, doing);
+    return ended->signal ? json_sprintf("the engine crashed (signal %d) while %s", ended->signal, doing)
+                         : json_sprintf("the engine ended its process (exit code %d) while %s", ended->exit_code, doing);
 }
 
 static hearth_status blame(listener *parent, const process_result *ended, json_t *request, hearth_error *error) {
     json_t *report = json_object_get(parent->state, "report"), *cause = cause_of_death(parent, ended);
     const char *step = json_text_at(parent->state, "step", NULL);
     hearth_status status =
-        step ? HEARTH_OK : FAIL(error, HEARTH_ENGINE_FAILED, "%s while reading the model", json_string_value(cause));
+        step ? HEARTH_OK : FAIL(error, HEARTH_ENGINE_FAILED, "%s", json_string_value(cause));
     if (step) {
         json_object_set_new(findings_at(report, json_integer_at(parent->state, "context", 0)), step,
                             json_pack("{s:O}", "error", cause));
         json_object_set(request, "report", report);
     }
     json_object_del(parent->state, "step");
+    json_object_del(parent->state, "doing");
     json_decref(cause);
     return status;
 }
@@ -96,11 +99,11 @@ static hearth_status run_child(listener *parent, json_t *request, hearth_error *
 static hearth_status measure(listener *parent, const char *folder, hearth_error *error) {
     const certify_options *options = parent->options;
     char *scratch = path_join(folder, "snapshot");
-    json_t *request = json_pack("{s:O, s:b, s:b, s:o, s:o, s:o}", "target", options->target, "certifies",
-                                options->certifies, "skips_tasks", options->skips_tasks, "other_models",
-                                options->other_models < 0 ? json_null() : json_integer(options->other_models),
-                                "system_root", json_from_text(options->system_root), "scratch_file",
-                                json_from_text(scratch));
+    json_t *request =
+        json_pack("{s:O, s:b, s:b, s:o, s:o, s:o}", "target", options->target, "certifies", options->certifies,
+                  "skips_tasks", options->skips_tasks, "other_models",
+                  options->other_models < 0 ? json_null() : json_integer(options->other_models), "system_root",
+                  json_from_text(options->system_root), "scratch_file", json_from_text(scratch));
     hearth_status status = folder_make(folder, error);
     while (status == HEARTH_OK && !json_flag_at(parent->state, "finished", false))
         status = run_child(parent, request, error);

@@ -23,14 +23,14 @@ typedef struct step {
 } step;
 
 static const step steps[] = {
-    {"basics", "generating", measure_basics, AT_SMALLEST, SHORT_PROMPT + COMPARED_TOKENS * DECODE_COST, 0, false},
+    {"basics", "generating", measure_basics, AT_SMALLEST, SHORT_PROMPT + COMPARED_TOKENS *DECODE_COST, 0, false},
     {"cold_full_prefill", "prefilling cold", measure_cold, AT_EACH, 0, 1, false},
     {"snapshot", "saving, restoring and branching", measure_snapshot, AT_EACH, 200, 0, false},
     {"rewind_suffix", "rewinding", measure_rewind, AT_EACH, 300, 0, false},
     {"warm_append", "appending", measure_append, AT_EACH, 120, 0, false},
-    {"tasks", "coding tasks", grade_tasks, AT_EACH, 5000, 0, true},
-    {"curve", "time to first token", measure_curve, AT_DEEPEST, 0, 0.5, false},
-    {"tool_calls", "tool calls", grade_tool_calls, AT_DEEPEST, 2000, 0, true},
+    {"tasks", "solving coding tasks", grade_tasks, AT_EACH, 5000, 0, true},
+    {"curve", "timing first tokens", measure_curve, AT_DEEPEST, 0, 0.5, false},
+    {"tool_calls", "calling tools", grade_tool_calls, AT_DEEPEST, 2000, 0, true},
     {"over_context", "overfilling the context", provoke_over_context, AT_SMALLEST, 20, 0, false},
     {"cancel_prefill", "cancelling a prefill", provoke_cancel_prefill, AT_SMALLEST, 350, 0, false},
     {"cancel_decode", "cancelling a decode", provoke_cancel_decode, AT_SMALLEST, 300, 0, false},
@@ -84,7 +84,7 @@ static json_t *holder_of(const exam *run, const turn *next) {
 
 static void announce(const exam *run, const char *key, int64_t context, json_t *doing) {
     parent_tell(json_pack("{s:O, s:O*, s:s, s:I, s:o}", "report", run->report, "profile", run->profile, "step", key,
-                           "context", (json_int_t)context, "doing", doing));
+                          "context", (json_int_t)context, "doing", doing));
 }
 
 static hearth_status with_document(exam *run, exam_step *work, json_t *found, hearth_error *error) {
@@ -185,9 +185,9 @@ hearth_status certify_examine(const json_t *request, json_t **result, hearth_err
         status = exam_plan(&run, error);
     if (status == HEARTH_OK && load(&run))
         take_turns(&run);
-    parent_tell(status == HEARTH_OK ? json_pack("{s:O, s:O*, s:b}", "report", run.report, "profile", run.profile,
-                                                 "finished", true)
-                                     : json_pack("{s:o}", "error", json_from_error(error)));
+    parent_tell(status == HEARTH_OK
+                    ? json_pack("{s:O, s:O*, s:b}", "report", run.report, "profile", run.profile, "finished", true)
+                    : json_pack("{s:o}", "error", json_from_error(error)));
     parent_disconnect();
     exam_drop_session(&run);
     hearth_model_close(run.model);

@@ -23,7 +23,7 @@ static void keep_deeper_failures(const json_t *before, int64_t reached, json_t *
 static json_t *warnings_of(json_t *failures) {
     json_t *warnings = json_array(), *failed;
     const char *tier;
-    json_object_foreach(failures, tier, failed)
+    json_object_foreach (failures, tier, failed)
         json_array_append_new(warnings, json_sprintf("It failed %s at %lld tokens: %s.", tier,
                                                      (long long)json_integer_at(failed, "context", 0),
                                                      json_text_at(failed, "reason", "")));
@@ -38,7 +38,7 @@ void profile_take_report(json_t *profile, const json_t *report) {
     const json_t *can = json_object_get(report, "capabilities"), *before = json_object_get(profile, "certification");
     json_t *statuses = json_object(), *failures = json_object(), *result;
     const char *tier, *mark = json_text_at(json_object_get(report, "tool_calls"), "status", "");
-    json_object_foreach(json_object_get(report, "tiers"), tier, result) {
+    json_object_foreach (json_object_get(report, "tiers"), tier, result) {
         json_object_set(statuses, tier, json_object_get(result, "status"));
         if (text_equals(json_text_at(result, "status", ""), "failed"))
             json_object_set(failures, tier, result);
@@ -47,9 +47,9 @@ void profile_take_report(json_t *profile, const json_t *report) {
     for (size_t i = 0; i < COUNT_OF(limits); i++)
         json_object_set(profile, limits[i], json_object_get(can, limits[i]));
     for (size_t i = 0; i < COUNT_OF(supports); i++)
-        json_object_set_new(profile, supports[i][0],
-                            json_boolean(json_flag_at(can, supports[i][2], false) &&
-                                         !json_object_get(failures, supports[i][1])));
+        json_object_set_new(
+            profile, supports[i][0],
+            json_boolean(json_flag_at(can, supports[i][2], false) && !json_object_get(failures, supports[i][1])));
     bool calls = text_equals(mark, "not_run") ? json_flag_at(before, "tool_calls", false) : text_equals(mark, "passed");
     json_object_set_new(profile, "warnings", warnings_of(failures));
     json_object_set_new(profile, "certification",

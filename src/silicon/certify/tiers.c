@@ -192,12 +192,12 @@ static void note_unmet(json_t *unmet, const evidence *seen, const char *tier, co
     /* Wrong answers are the model's. */
     if (!requirement || json_object_get(unmet, requirement) || text_equals(requirement, "coding_tasks"))
         return;
-    json_object_set_new(unmet, requirement,
-                        json_pack("{s:s, s:s?, s:O?, s:O?, s:O?, s:O, s:O}", "requirement", requirement, "tier", tier,
-                                  "runtime", json_object_get(seen->report, "runtime"), "provider",
-                                  json_object_get(seen->report, "provider"), "device",
-                                  json_object_get(json_object_get(seen->report, "plan"), "device"), "context",
-                                  json_object_get(seen->entry, "context"), "reason", json_object_get(failed, "reason")));
+    json_object_set_new(
+        unmet, requirement,
+        json_pack("{s:s, s:s?, s:O?, s:O?, s:O?, s:O, s:O}", "requirement", requirement, "tier", tier, "runtime",
+                  json_object_get(seen->report, "runtime"), "provider", json_object_get(seen->report, "provider"),
+                  "device", json_object_get(json_object_get(seen->report, "plan"), "device"), "context",
+                  json_object_get(seen->entry, "context"), "reason", json_object_get(failed, "reason")));
 }
 
 /* Replay costs no tier, but it is what a more direct engine would save. */
@@ -234,7 +234,8 @@ void report_award_tiers(json_t *report) {
         judge_context(report, json_array_get(contexts, i), unmet);
     for (size_t i = 0; i < COUNT_OF(tiers); i++)
         json_object_set_new(awarded, tiers[i].name, overall(contexts, &tiers[i]));
-    json_object_foreach(unmet, key, value) json_array_append(listed, value);
+    json_object_foreach (unmet, key, value)
+        json_array_append(listed, value);
     json_object_update_new(report, json_pack("{s:o, s:o}", "tiers", awarded, "unmet_requirements", listed));
     json_decref(unmet);
 }
