@@ -111,7 +111,7 @@ class Server:
     def call(self, path: str, body: dict[str, Any] | None = None) -> http.client.HTTPResponse:
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         headers = {"Content-Type": "application/json", "Connection": "close"}
-        connection.request("GET" if body is None else "POST", path, body and json.dumps(body), headers)
+        connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body), headers)
         response = connection.getresponse()
         if response.status != 200:
             raise RuntimeError(f"{self.name} answered {response.status} to {path}: {response.read()[:500]!r}")
@@ -121,7 +121,8 @@ class Server:
         body = {"model": self.model.stem, "messages": messages, "max_tokens": max_tokens, "stream": True}
         body |= {"temperature": temperature, "top_p": 1, "seed": seed, "stream_options": {"include_usage": True}}
         start = time.perf_counter()
-        first, text, usage = 0.0, "", {}
+        first, text = 0.0, ""
+        usage: dict[str, Any] = {}
         for line in self.call("/v1/chat/completions", body):
             event = json.loads(line[6:]) if line.startswith(b"data: {") else {}
             if "error" in event:
