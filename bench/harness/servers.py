@@ -119,7 +119,9 @@ class Server:
 
     def ask(self, messages: Sequence[Message], max_tokens: int, temperature: float = 0, seed: int = 1) -> Answer:
         body = {"model": self.model.stem, "messages": messages, "max_tokens": max_tokens, "stream": True}
-        body |= {"temperature": temperature, "top_p": 1, "seed": seed, "stream_options": {"include_usage": True}}
+        # llama-server's defaults, spelled out so that every server samples alike.
+        body |= {"temperature": temperature, "top_k": 40, "top_p": 0.95, "min_p": 0.05, "seed": seed}
+        body |= {"stream_options": {"include_usage": True}}
         start = time.perf_counter()
         first, text = 0.0, ""
         usage: dict[str, Any] = {}

@@ -130,20 +130,41 @@ static double weight_of(const candidate *candidates, size_t count) {
     return sum;
 }
 
+/* Leaves the `most` likeliest at the front, the least likely first. */
+static size_t keep_likeliest(candidate *all, size_t count, size_t most) {
+    size_t taken = take_likeliest(all, count, most, INFINITY);
+    memmove(all, all + count - taken, taken * sizeof *all);
+    return taken;
+}
+
+/* The tokens that pass min-p and top-k, with their logits as weights. Each time enough have gathered, the bar rises to
+ * the k-th best so far, so most of the vocabulary costs one comparison. */
+static size_t gather(sampler *chooser, const float *logits, float best) {
+    const hearth_sampling *settings = &chooser->settings;
+    candidate *kept = chooser->candidates;
+    size_t most = settings->top_k ? settings->top_k : chooser->vocab_size;
+    size_t count = 0;
+    float lowest = best + settings->temperature * logf(MAX(settings->min_p, negligible));
+    for (size_t token = 0; token < chooser->vocab_size; token++) {
+        if (!(logits[token] >= lowest))
+            continue;
+        kept[count++] = (candidate){logits[token], (hearth_token)token};
+        if (count == 4 * most) {
+            count = keep_likeliest(kept, count, most);
+            lowest = kept[0].weight;
+        }
+    }
+    return count > most ? keep_likeliest(kept, count, most) : count;
+}
+
 static hearth_token draw(sampler *chooser, const float *logits, float best, double uniform) {
     const hearth_sampling *settings = &chooser->settings;
     if (!chooser->candidates)
         chooser->candidates = xrealloc(NULL, chooser->vocab_size, sizeof(candidate));
     candidate *kept = chooser->candidates;
-    size_t count = 0;
-    float lowest = best + settings->temperature * logf(MAX(settings->min_p, negligible));
-    for (size_t token = 0; token < chooser->vocab_size; token++)
-        if (logits[token] >= lowest)
-            kept[count++] = (candidate){expf((logits[token] - best) / settings->temperature), (hearth_token)token};
-    if (settings->top_k && settings->top_k < count) {
-        kept += count - take_likeliest(kept, count, settings->top_k, INFINITY);
-        count = settings->top_k;
-    }
+    size_t count = gather(chooser, logits, best);
+    for (size_t i = 0; i < count; i++)
+        kept[i].weight = expf((kept[i].weight - best) / settings->temperature);
     if (settings->top_p > 0 && settings->top_p < 1) {
         size_t taken = take_likeliest(kept, count, count, settings->top_p * weight_of(kept, count));
         kept += count - taken;

@@ -40,6 +40,7 @@ static void each_setting_gives_its_distribution(void **unused) {
     expect_shares((hearth_sampling){0}, (double[]){1, 0, 0, 0});
     expect_shares((hearth_sampling){.temperature = 1}, (double[]){0.5, 0.3, 0.15, 0.05});
     expect_shares((hearth_sampling){.temperature = 0.5F}, (double[]){0.685, 0.247, 0.062, 0.007});
+    expect_shares((hearth_sampling){.temperature = 1, .top_k = 1}, (double[]){1, 0, 0, 0});
     expect_shares((hearth_sampling){.temperature = 1, .top_k = 2}, (double[]){0.625, 0.375, 0, 0});
     expect_shares((hearth_sampling){.temperature = 1, .top_p = 0.9F}, (double[]){0.526, 0.316, 0.158, 0});
     expect_shares((hearth_sampling){.temperature = 1, .min_p = 0.5F}, (double[]){0.625, 0.375, 0, 0});
