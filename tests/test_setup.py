@@ -1,0 +1,30 @@
+"""The cache of environments, and the one download that set-up checks itself."""
+
+import os
+import platform
+import subprocess
+
+from support.build import ROOT
+
+
+def in_setup(tmp_path, script, **env):
+    command = ["bash", "-euc", f'source "$0"; {script}', ROOT / "share/hearth/recipes/environments.sh"]
+    env = {**os.environ, "HEARTH_ENV_CACHE": str(tmp_path / "odd name"), **env}
+    return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+
+
+def test_an_environment_is_made_once_and_again_after_a_failure(tmp_path):
+    fill = 'fill() { mkdir "$1"; echo run >>runs; $2; }; folder=$(keyed tools <<<"$PINS"); ensure "$folder" fill "$folder"'
+    assert in_setup(tmp_path, f"{fill} false", PINS="a=1").returncode != 0
+    for pins in ("a=1", "a=1", "a=2"):
+        assert in_setup(tmp_path, f"{fill} true", PINS=pins).returncode == 0
+    assert (tmp_path / "runs").read_text() == "run\n" * 3
+
+
+def test_a_micromamba_with_another_checksum_is_refused(tmp_path):
+    name = "micromamba-linux-aarch64" if platform.machine() == "aarch64" else "micromamba-linux-64"
+    (tmp_path / "1.0").mkdir()
+    (tmp_path / "1.0" / name).write_text("#!/bin/sh\n")
+    done = in_setup(tmp_path, "fetch_micromamba fetched 1.0", HEARTH_MICROMAMBA_RELEASES=tmp_path.as_uri())
+    assert "does not match its checksum" in done.stderr
+    assert not os.access(tmp_path / "fetched/micromamba", os.X_OK)
