@@ -169,7 +169,7 @@ typedef struct hearth_prompt {
     const hearth_mark *marks; /* optional, in order */
     size_t mark_count;
     const char *owner; /* optional: hearth_cache_forget takes this name */
-    bool no_cache;     /* evaluate all of it, and store none */
+    bool no_cache;     /* evaluate all of it, and store none, nor what is appended or generated after it */
 } hearth_prompt;
 #define HEARTH_PROMPT_INIT {.size = sizeof(hearth_prompt)}
 
@@ -294,7 +294,8 @@ HEARTH_API bool hearth_session_is_dead(const hearth_session *session);
 HEARTH_API const hearth_metrics *hearth_session_metrics(const hearth_session *session);
 HEARTH_API hearth_memory hearth_session_memory(const hearth_session *session);
 
-/* A snapshot restores only under the same identity; otherwise HEARTH_MISMATCH names what differs. */
+/* A snapshot restores only under the same identity; otherwise HEARTH_MISMATCH names what differs.
+ * Snapshots and branches keep the prompt's `owner` and `no_cache`. */
 HEARTH_API hearth_status hearth_session_save(hearth_session *session, const char *path, hearth_error *error);
 HEARTH_API hearth_status hearth_session_restore(hearth_session *session, const char *path, hearth_error *error);
 /* Opens an independent session that holds the same tokens and state. */
@@ -303,7 +304,8 @@ HEARTH_API hearth_status hearth_session_branch(hearth_session *session, hearth_s
 /* Hands new state to the store, which writes it in the background. Call it when the answer is out. Closing the
  * session, or giving it a prompt that drops the state, does the same. A failure only means that it is not cached. */
 HEARTH_API hearth_status hearth_session_store(hearth_session *session, hearth_error *error);
-/* Deletes the stored state that only prompts with this owner have used, for every model. */
+/* Deletes the stored state that only prompts with this owner have used, for every model. Close the sessions that hold
+ * such a prompt first, and the models in other processes, or they may store it again. */
 HEARTH_API hearth_status hearth_cache_forget(const char *owner, hearth_error *error);
 
 #ifdef __cplusplus

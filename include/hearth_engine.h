@@ -96,7 +96,7 @@ typedef struct hearth_engine {
     hearth_status (*model_open)(const char *path, const hearth_engine_options *options, hearth_engine_model **model,
                                 hearth_engine_model_info *info, hearth_error *error);
     void (*model_close)(hearth_engine_model *model);
-    /* Adds no start or end token. The text is valid UTF-8, not empty, and never spells a control token. */
+    /* Adds no start or end token. The text is valid UTF-8, 1 byte to about 64 KiB, and spells no control token. */
     hearth_status (*tokenize)(hearth_engine_model *model, const char *text, size_t size, hearth_token **tokens,
                               size_t *count, hearth_error *error);
     /* The bytes that a token decodes to, valid until the next call. Hearth asks once for each token. */

@@ -15,7 +15,7 @@ target_link_options(llamacpp_libraries INTERFACE LINKER:--allow-shlib-undefined)
 add_subdirectory(attention)
 add_subdirectory(matmul)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
 hearth_engine(llamacpp ${sources})
 target_link_libraries(llamacpp PRIVATE llamacpp_libraries llamacpp_attention llamacpp_matmul)
 

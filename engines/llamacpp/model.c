@@ -2,6 +2,7 @@
 #include "attention/hook.h"
 #include "llamacpp.h"
 #include "matmul/hook.h"
+#include "tokenize.h"
 
 #include <strings.h>
 #include <uv.h>
@@ -194,14 +195,15 @@ static hearth_status tokenize(hearth_engine_model *model, const char *text, size
     /* A token a byte at most, but for a space that is put first. */
     int32_t room = (int32_t)size + 8;
     *tokens = xrealloc(NULL, (size_t)room, sizeof **tokens);
-    int32_t made = llama_tokenize(model->vocabulary, text, (int32_t)size, *tokens, room, false, false);
+    int32_t made = guarded_tokenize(model->vocabulary, text, (int32_t)size, *tokens, room);
     if (made < 0 && made != INT32_MIN) {
         *tokens = xrealloc(*tokens, (size_t)-made, sizeof **tokens);
-        made = llama_tokenize(model->vocabulary, text, (int32_t)size, *tokens, -made, false, false);
+        made = guarded_tokenize(model->vocabulary, text, (int32_t)size, *tokens, -made);
     }
     if (made < 0) {
         free(*tokens);
-        return FAIL(error, HEARTH_ENGINE_FAILED, "llama.cpp could not tokenize the text");
+        return FAIL(error, HEARTH_ENGINE_FAILED,
+                    "llama.cpp could not tokenize the text; the model may have no token for one of its characters");
     }
     *count = (size_t)made;
     return HEARTH_OK;

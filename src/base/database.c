@@ -178,7 +178,7 @@ static hearth_status connect_to(const char *path, const database_schema *schema,
     return status;
 }
 
-static hearth_status discard(const char *path, hearth_error *error) {
+hearth_status database_discard(const char *path, hearth_error *error) {
     static const char *const suffixes[] = {"-wal", "-shm", ""};
     hearth_status status = HEARTH_OK;
     for (size_t i = 0; i < COUNT_OF(suffixes) && status == HEARTH_OK; i++) {
@@ -199,7 +199,7 @@ hearth_status database_open(const char *path, const database_schema *schema, sql
     TRY(status);
     status = connect_to(path, schema, database, error);
     if (schema->is_cache && (status == HEARTH_CORRUPT || status == HEARTH_MISMATCH) &&
-        discard(path, error) == HEARTH_OK)
+        database_discard(path, error) == HEARTH_OK)
         status = connect_to(path, schema, database, error);
     file_close(lock);
     return status;

@@ -16,6 +16,8 @@ typedef struct database_schema {
 /* Opens or makes the file, for this user alone, with foreign keys on. */
 hearth_status database_open(const char *path, const database_schema *schema, sqlite3 **database, hearth_error *error);
 void database_close(sqlite3 *database);
+/* Removes a closed database with its journal: for a cache whose damage showed only after opening. */
+hearth_status database_discard(const char *path, hearth_error *error);
 /* Describes the connection's last failure. */
 hearth_status database_failure(sqlite3 *database, hearth_error *error);
 

@@ -25,13 +25,10 @@ static void replace(json_t **place, json_t *value) {
 static bool is_cached(const json_t *request) { return !json_flag_at(request, "no_cache", false); }
 
 /* For a request that is about to change what the session holds. */
-static void note_prompt(worker *self, const json_t *request) {
-    replace(&self->last_turn, NULL);
-    replace(&self->owner, json_incref(json_object_get(request, "owner")));
-}
+static void drop_last_turn(worker *self) { replace(&self->last_turn, NULL); }
 
 static hearth_status run_reply(worker *self, json_t *request, json_t **result, hearth_error *error) {
-    note_prompt(self, request);
+    drop_last_turn(self);
     TRY(reply_run(self->session, request, emit, self, result, error));
     if (is_cached(request) && json_is_array(json_object_get(request, "messages")))
         self->last_turn = json_pack("{s:O, s:O}", "request", request, "result", *result);
@@ -79,7 +76,7 @@ static void keep_workspace_warm(worker *self, const json_t *request, json_t *tur
 }
 
 static hearth_status run_ask(worker *self, json_t *request, json_t **result, hearth_error *error) {
-    note_prompt(self, request);
+    drop_last_turn(self);
     TRY(workspace_ask(self->session, request, emit, self, result, error));
     keep_workspace_warm(self, request, json_object_get(*result, "turn"));
     return HEARTH_OK;
@@ -90,7 +87,7 @@ static hearth_status run_explain(worker *self, json_t *request, json_t **result,
 }
 
 static hearth_status run_warm(worker *self, json_t *request, json_t **result, hearth_error *error) {
-    note_prompt(self, request);
+    drop_last_turn(self);
     TRY(workspace_warm(self->session, request, result, error));
     keep_workspace_warm(self, request, NULL);
     return HEARTH_OK;
@@ -100,7 +97,7 @@ static hearth_status run_rewarm(worker *self, json_t *request, json_t **result, 
     json_t *warm = json_object_get(self->warm_requests, json_text_at(request, "root", ""));
     if (!warm)
         return FAIL(error, HEARTH_NOT_FOUND, "that workspace was not asked about");
-    note_prompt(self, warm);
+    drop_last_turn(self);
     return workspace_warm(self->session, warm, result, error);
 }
 
@@ -172,10 +169,10 @@ static hearth_status run_forget(worker *self, json_t *request, json_t **result, 
     (void)result;
     (void)error;
     json_t *owner = json_object_get(request, "owner");
-    if (json_equal(owner, self->owner)) {
+    if (text_equals(json_string_value(owner), session_owner(self->session)))
         session_forget(self->session);
-        note_prompt(self, NULL);
-    }
+    if (json_equal(owner, json_object_get(json_object_get(self->last_turn, "request"), "owner")))
+        drop_last_turn(self);
     const char *root = NULL;
     json_t *warm = NULL;
     json_object_foreach (self->warm_requests, root, warm) {

@@ -7,7 +7,6 @@ typedef struct worker {
     channel channel;
     hearth_model *model;
     hearth_session *session;
-    json_t *owner;         /* of the prompt that the session holds */
     json_t *last_turn;     /* {"request", "result"}, until it is replayed */
     json_t *warm_requests; /* by root, oldest first: what to warm each workspace with */
     json_t *watch;         /* a root that the node has not been told to watch yet */

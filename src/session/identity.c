@@ -1,4 +1,5 @@
 /* All that decides a model's arithmetic. State is reused only where every part agrees. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/os.h"
 #include "base/path.h"
@@ -73,6 +74,7 @@ hearth_status identity_describe(hearth_model *model, const hearth_engine_options
     digest weights = {0};
     for (const char *const *path = info->files; *path; path++) {
         digest content;
+        LIST_PUSH(&model->files, file_stat(*path));
         TRY(file_digest(*path, &content, error));
         weights = digest_chain(weights, &content, sizeof content);
     }
@@ -97,6 +99,32 @@ hearth_status identity_describe(hearth_model *model, const hearth_engine_options
     set_text(parts, "os", os_name);
     set_text(parts, "arch", os_arch());
     return merge_object(parts, info->arithmetic ? info->arithmetic : "{}", "the engine's arithmetic", error);
+}
+
+static bool written_since(file_info before, file_info now) {
+    return now.size != before.size || now.modified_ns != before.modified_ns;
+}
+
+hearth_status identity_check_loading(const hearth_model *model, const char *path, file_info before, int64_t began_ms,
+                                     hearth_error *error) {
+    file_info now = file_stat(path);
+    bool changed = now.inode != before.inode || (now.kind == FILE_REGULAR && written_since(before, now));
+    /* The engine names its other files only once it has read them. A time in the future is another clock's. */
+    for (const char *const *file = model->info.files; *file && !changed; file++) {
+        int64_t changed_ms = file_stat(*file).changed_ns / 1000000;
+        changed = !text_equals(*file, path) && changed_ms > began_ms && changed_ms <= clock_unix_ms();
+    }
+    return changed ? FAIL(error, HEARTH_BUSY, "%s changed while it was being loaded; try again", path) : HEARTH_OK;
+}
+
+hearth_status identity_check_files(const hearth_model *model, hearth_error *error) {
+    for (size_t i = 0; i < model->files.count; i++) {
+        file_info now = file_stat(model->info.files[i]);
+        if (now.inode == model->files.items[i].inode && written_since(model->files.items[i], now))
+            return FAIL(error, HEARTH_MISMATCH, "%s was written to while it was loaded; load it again",
+                        model->info.files[i]);
+    }
+    return HEARTH_OK;
 }
 
 digest identity_digest(const json_t *parts) {

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/os.h"
 #include "base/path.h"
@@ -92,9 +93,12 @@ static void open_store(hearth_model *model, const hearth_model_options *options)
 static hearth_status prepare(hearth_model *model, const char *path, const hearth_model_options *options,
                              hearth_error *error) {
     hearth_engine_options chosen;
+    int64_t began_ms = clock_unix_ms();
+    file_info before = file_stat(path);
     TRY(open_in_engine(model, path, options, &chosen, error));
     TRY(read_vocabulary(model, error));
     TRY(identity_describe(model, &chosen, error));
+    TRY(identity_check_loading(model, path, before, began_ms, error));
     TRY(calibrate(model, options->grid, error));
     json_object_set_new(model->identity_parts, "grid", json_integer(model->measured.grid));
     json_object_set_new(model->identity_parts, "chunk", json_integer(model->measured.chunk));
@@ -141,6 +145,7 @@ void hearth_model_close(hearth_model *model) {
     json_decref(model->identity_parts);
     uv_mutex_destroy(&model->lock);
     free(model->attachments.items);
+    free(model->files.items);
     free((void *)model->limitations.items);
     free(model->kv_type);
     free(model);

@@ -30,7 +30,9 @@ hearth_status persist(hearth_session *session, bool cancellable, hearth_error *e
     bool divisible = model->measured.rewinds;
     if (!model->store || !session->unstored || session->no_cache || session->dead)
         return HEARTH_OK;
+    TRY(identity_check_files(model, error));
     const hearth_token *tokens = session->held.items;
+    store_retry(model->store, tokens, exact, session->owner);
     size_t from = divisible || exact == session->held.count ? store_next_start(model->store, tokens, exact) : exact;
     for (size_t to = 0; from < exact; from = to) {
         if (cancellable && state_take_cancel(session))
@@ -50,6 +52,15 @@ hearth_status persist(hearth_session *session, bool cancellable, hearth_error *e
     store_touch(model->store, tokens, exact, session->owner);
     session->unstored = false;
     return HEARTH_OK;
+}
+
+void persist_and_hand_over(hearth_session *session, const char *owner, bool no_cache) {
+    persist(session, false, NULL);
+    session->unstored = false;
+    char *copy = xstrdup(owner);
+    free(session->owner);
+    session->owner = copy;
+    session->no_cache = no_cache;
 }
 
 hearth_status hearth_session_store(hearth_session *session, hearth_error *error) {
@@ -73,7 +84,7 @@ hearth_status restore_from_store(hearth_session *session, size_t limit, hearth_e
     const hearth_token *wanted = session->tokens.items;
     size_t held = held_prefix(session, wanted, limit);
     size_t usable = model->measured.rewinds || held == session->held.count ? held : 0;
-    if (!model->store || usable >= limit)
+    if (!model->store || session->no_cache || usable >= limit)
         return HEARTH_OK;
     double start = clock_ms();
     store_chain chain = store_match(model->store, wanted, limit, held);

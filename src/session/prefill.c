@@ -35,13 +35,16 @@ static hearth_status reuse(hearth_session *session, size_t limit, hearth_error *
     const hearth_token *wanted = session->tokens.items;
     size_t had = session->held.count;
     size_t shared = tokens_shared(session->held.items, wanted, MIN(had, session->prompt_length));
-    size_t allowed = session->no_cache ? 0 : limit;
+    size_t allowed = limit;
     buffer_resize(&session->miss_reason, 0);
     if (!session->model->measured.appends) {
         buffer_puts(&session->miss_reason, "this profile is chat only");
         allowed = 0;
     }
-    TRY(restore_from_store(session, allowed, error));
+    /* Even after a cancel, only this prompt's tokens may stay: what is held is stored on its terms. */
+    hearth_status restored = restore_from_store(session, allowed, error);
+    if (session->dead)
+        return restored;
     size_t kept = held_prefix(session, wanted, allowed);
     TRY(state_truncate(session, kept, error));
     /* An engine may keep less than it was asked to, and then not end on the grid. */
@@ -51,7 +54,7 @@ static hearth_status reuse(hearth_session *session, size_t limit, hearth_error *
     session->metrics.miss_reason = session->miss_reason.size ? session->miss_reason.data : NULL;
     session->metrics.cached_tokens = session->held.count;
     session->metrics.restored_tokens = MIN(session->metrics.restored_tokens, session->held.count);
-    return HEARTH_OK;
+    return restored;
 }
 
 /* The next place after `at`, up to `last`, where a later prompt is likely to part from this one. */
@@ -96,7 +99,9 @@ static hearth_status evaluate_chunks(hearth_session *session, size_t end, size_t
         metrics->evaluated_tokens += count;
         session->exact = on_grid(model, at + count);
         session->unstored = true;
-        if (to_checkpoint && at + count == stop)
+        /* A prompt that ends on a coarse grid has one more whole chunk, which generating would put out of reach. */
+        bool ends_on_grid = checkpoints && model->measured.grid > 1 && session->exact == end;
+        if ((to_checkpoint && at + count == stop) || ends_on_grid)
             persist(session, false, NULL);
     }
     return HEARTH_OK;

@@ -6,6 +6,7 @@
  * - a partial last chunk and generated tokens lie past `exact`, and no later prompt reuses them. */
 #pragma once
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "session/model.h"
 #include "session/session.h"
@@ -34,6 +35,7 @@ struct hearth_model {
     hearth_model_facts facts;
     char *kv_type;
 
+    LIST(file_info) files; /* info.files, as they were digested */
     json_t *identity_parts;
     digest identity, calibration_key;
     short_text identity_text;
@@ -64,7 +66,7 @@ struct hearth_session {
     size_t prompt_length; /* those past it were generated */
     LIST(hearth_mark) marks;
     char *owner;
-    bool no_cache;
+    bool no_cache; /* the store is neither read nor written, until a prompt or a snapshot says otherwise */
 
     hearth_tokens held; /* what the engine holds */
     size_t exact;       /* how much of that is on the grid */
@@ -87,6 +89,11 @@ hearth_status options_copy(void *ours, size_t size, const void *theirs, hearth_e
 
 /* identity.c: all but the grid, which calibration adds. */
 hearth_status identity_describe(hearth_model *model, const hearth_engine_options *options, hearth_error *error);
+/* Fails if the path, or one of the model's files, changed after `began_ms`, when the path was as in `before`. */
+hearth_status identity_check_loading(const hearth_model *model, const char *path, file_info before, int64_t began_ms,
+                                     hearth_error *error);
+/* Fails if a file was written over in place since: an engine that maps it no longer computes what the identity says. */
+hearth_status identity_check_files(const hearth_model *model, hearth_error *error);
 digest identity_digest(const json_t *parts);
 
 /* calibrate.c */
@@ -127,6 +134,8 @@ size_t held_prefix(const hearth_session *session, const hearth_token *tokens, si
 
 /* persist.c */
 hearth_status persist(hearth_session *session, bool cancellable, hearth_error *error);
+/* Stores what is held on the terms that it came with, or else never, and takes new terms. `owner` may be its own. */
+void persist_and_hand_over(hearth_session *session, const char *owner, bool no_cache);
 /* Loads from the store whatever takes the engine closer to the first `limit` tokens of the prompt. */
 hearth_status restore_from_store(hearth_session *session, size_t limit, hearth_error *error);
 

@@ -60,15 +60,11 @@ static hearth_status check_prompt(const hearth_session *session, const hearth_pr
 static void take_prompt(hearth_session *session, const hearth_prompt *prompt) {
     hearth_token *tokens = xmemdup(prompt->tokens, prompt->token_count * sizeof *tokens);
     hearth_mark *marks = xmemdup(prompt->marks, prompt->mark_count * sizeof *marks);
-    char *owner = xstrdup(prompt->owner);
     free(session->tokens.items);
     free(session->marks.items);
-    free(session->owner);
     session->tokens = (hearth_tokens){tokens, prompt->token_count, prompt->token_count};
     session->marks.items = marks;
     session->marks.count = session->marks.capacity = prompt->mark_count;
-    session->owner = owner;
-    session->no_cache = prompt->no_cache;
     session->prompt_length = prompt->token_count;
 }
 
@@ -77,13 +73,17 @@ static void shorten(hearth_session *session, size_t length) {
     session->in_step = false;
 }
 
-static hearth_status reach(hearth_session *session, const hearth_prompt *prompt, bool for_logits, hearth_error *error) {
+/* With `afresh`, not even the session's own state is reused. */
+static hearth_status reach(hearth_session *session, const hearth_prompt *prompt, bool for_logits, bool afresh,
+                           hearth_error *error) {
     TRY(check_prompt(session, prompt, error));
     size_t count = prompt->token_count;
-    bool keeps_all = !prompt->no_cache && held_prefix(session, prompt->tokens, count) == session->exact &&
-                     text_equals(prompt->owner, session->owner);
+    bool keeps_all = prompt->no_cache == session->no_cache && text_equals(prompt->owner, session->owner) &&
+                     held_prefix(session, prompt->tokens, count) == session->exact;
     if (!keeps_all)
-        persist(session, false, NULL);
+        persist_and_hand_over(session, prompt->owner, prompt->no_cache);
+    if (afresh)
+        TRY(state_truncate(session, 0, error));
     size_t unchanged = tokens_shared(session->tokens.items, prompt->tokens, MIN(count, session->tokens.count));
     take_prompt(session, prompt);
     hearth_status status = prefill(session, for_logits, error);
@@ -96,7 +96,7 @@ static hearth_status reach_callers(hearth_session *session, const hearth_prompt 
                                    hearth_error *error) {
     hearth_prompt copy;
     TRY(options_copy(&copy, sizeof copy, prompt, error));
-    return reach(session, &copy, for_logits, error);
+    return reach(session, &copy, for_logits, copy.no_cache, error);
 }
 
 hearth_status hearth_session_prompt(hearth_session *session, const hearth_prompt *prompt, hearth_error *error) {
@@ -119,8 +119,9 @@ hearth_status hearth_session_append(hearth_session *session, const hearth_token 
                             .token_count = all.count,
                             .marks = session->marks.items,
                             .mark_count = mark_count,
-                            .owner = session->owner};
-    hearth_status status = reach(session, &prompt, true, error);
+                            .owner = session->owner,
+                            .no_cache = session->no_cache};
+    hearth_status status = reach(session, &prompt, true, false, error);
     hearth_tokens_free(&all);
     return status;
 }
@@ -134,6 +135,8 @@ hearth_status hearth_session_rewind(hearth_session *session, size_t length, hear
     session->metrics = (hearth_metrics){0};
     return HEARTH_OK;
 }
+
+const char *session_owner(const hearth_session *session) { return session->owner; }
 
 void session_forget(hearth_session *session) {
     shorten(session, 0);

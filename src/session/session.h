@@ -16,6 +16,8 @@ session_reuse session_peek(hearth_session *session, const hearth_token *tokens, 
 
 /* Forgets a hearth_session_cancel that no call has met yet. */
 void session_clear_cancel(hearth_session *session);
+/* Whose state the session holds, or NULL. A prompt that was refused does not change it. */
+const char *session_owner(const hearth_session *session);
 /* Empties the session without storing what it held. */
 void session_forget(hearth_session *session);
 /* Prompt tokens a second, as last measured for this identity on this machine; 0 if never. */

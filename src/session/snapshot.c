@@ -9,6 +9,8 @@ typedef struct image {
     const hearth_token *tokens;
     size_t count, prompt_length;
     size_t held, exact; /* the state is that of the first `held` tokens */
+    const char *owner;
+    bool no_cache;
     file_part state;
     const float *logits; /* after the held tokens, if they take in the prompt */
 } image;
@@ -19,8 +21,11 @@ static hearth_status capture(hearth_session *session, image *copy, hearth_error 
     bool saves = session->model->measured.saves && session->tokens.count;
     if (saves && !session->in_step)
         TRY(session_catch_up(session, error));
-    *copy = (image){
-        .tokens = session->tokens.items, .count = session->tokens.count, .prompt_length = session->prompt_length};
+    *copy = (image){.tokens = session->tokens.items,
+                    .count = session->tokens.count,
+                    .prompt_length = session->prompt_length,
+                    .owner = session->owner,
+                    .no_cache = session->no_cache};
     if (!saves)
         return HEARTH_OK;
     void *data = NULL;
@@ -34,8 +39,10 @@ static hearth_status capture(hearth_session *session, image *copy, hearth_error 
 
 static hearth_status apply(hearth_session *session, const image *copy, hearth_error *error) {
     persist(session, false, NULL);
+    session->unstored = false;
     if (copy->held)
         TRY(state_load(session, copy->tokens, 0, copy->held, copy->state.data, copy->state.size, error));
+    persist_and_hand_over(session, copy->owner, copy->no_cache);
     session->tokens.count = session->marks.count = 0;
     tokens_append(&session->tokens, copy->tokens, copy->count);
     session->prompt_length = copy->prompt_length;
@@ -56,11 +63,8 @@ hearth_status hearth_session_branch(hearth_session *session, hearth_session **br
     *branch = NULL;
     TRY(capture(session, &copy, error));
     hearth_status status = hearth_session_open(session->model, branch, error);
-    if (status == HEARTH_OK) {
-        (*branch)->owner = xstrdup(session->owner);
-        (*branch)->no_cache = session->no_cache;
+    if (status == HEARTH_OK)
         status = apply(*branch, &copy, error);
-    }
     for (size_t i = 0; status == HEARTH_OK && i < session->marks.count; i++)
         LIST_PUSH(&(*branch)->marks, session->marks.items[i]);
     if (status != HEARTH_OK) {
@@ -74,10 +78,12 @@ hearth_status hearth_session_branch(hearth_session *session, hearth_session **br
 hearth_status hearth_session_save(hearth_session *session, const char *path, hearth_error *error) {
     const hearth_model *model = session->model;
     image copy;
+    TRY(identity_check_files(model, error));
     TRY(capture(session, &copy, error));
     json_t *description =
-        json_pack("{s:O, s:I, s:I, s:I}", "identity", model->identity_parts, "prompt_length",
-                  (json_int_t)copy.prompt_length, "held", (json_int_t)copy.held, "exact", (json_int_t)copy.exact);
+        json_pack("{s:O, s:I, s:I, s:I, s:o, s:b}", "identity", model->identity_parts, "prompt_length",
+                  (json_int_t)copy.prompt_length, "held", (json_int_t)copy.held, "exact", (json_int_t)copy.exact,
+                  "owner", json_from_text(copy.owner), "no_cache", copy.no_cache);
     buffer text = {0};
     json_append_to(&text, description, JSON_COMPACT);
     state_file file = {.key = model->identity,
@@ -111,6 +117,8 @@ static hearth_status read_image(const hearth_session *session, const char *path,
                     .prompt_length = (size_t)json_integer_at(description, "prompt_length", -1),
                     .held = model->measured.saves ? (size_t)json_integer_at(description, "held", -1) : 0,
                     .exact = (size_t)json_integer_at(description, "exact", -1),
+                    .owner = json_text_at(description, "owner", NULL),
+                    .no_cache = json_flag_at(description, "no_cache", false),
                     .state = file->parts[PART_STATE],
                     .logits = file->parts[PART_LOGITS].data};
     bool state_fits = copy->held >= copy->prompt_length && copy->held <= copy->count && copy->exact <= copy->held &&

@@ -39,8 +39,10 @@ static hearth_status follow_length(hearth_session *session, size_t least, size_t
 void state_reserve_rows(hearth_session *session, size_t rows) {
     if (rows <= session->row_capacity)
         return;
-    free(session->rows);
-    session->rows = xrealloc(NULL, rows * session->model->info.vocab_size, sizeof(float));
+    /* The logits must outlive this, for the evaluation may be cancelled. */
+    size_t offset = session->logits ? (size_t)(session->logits - session->rows) : 0;
+    session->rows = xrealloc(session->rows, rows * session->model->info.vocab_size, sizeof(float));
+    session->logits = session->logits ? session->rows + offset : NULL;
     session->row_capacity = rows;
 }
 

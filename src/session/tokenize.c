@@ -2,6 +2,7 @@
  * where one must stay text, the run is cut after its first character. */
 #include "base/utf8.h"
 #include "session/private.h"
+#include "session/text_pieces.h"
 
 #include <ctype.h>
 
@@ -81,9 +82,7 @@ static void settle_offsets(tokenizing *job, size_t end, size_t index) {
         source->offsets[job->offset] = index - job->first;
 }
 
-static hearth_status add_run(tokenizing *job, size_t start, size_t end, bool after_cut) {
-    if (start >= end)
-        return HEARTH_OK;
+static hearth_status add_piece(tokenizing *job, size_t start, size_t end, bool after_cut) {
     hearth_model *model = job->model;
     size_t index = job->out->count;
     bool adds_space = model->vocabulary.adds_space;
@@ -95,6 +94,14 @@ static hearth_status add_run(tokenizing *job, size_t start, size_t end, bool aft
         hearth_token_bytes(model, job->out->items[index], &length);
         at += length;
         settle_offsets(job, MIN(at - 1, end), index);
+    }
+    return HEARTH_OK;
+}
+
+static hearth_status add_run(tokenizing *job, size_t start, size_t end, bool after_cut) {
+    for (size_t cut = 0; start < end; start = cut, after_cut = true) {
+        cut = start + text_piece_size(job->source->text + start, end - start);
+        TRY(add_piece(job, start, cut, after_cut));
     }
     return HEARTH_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 
 #define SPAN_FOLDER "state/spans"
+#define INDEX_FILE "state/index.db"
 
 static const char *const migrations[] = {
     "CREATE TABLE identity(digest BLOB PRIMARY KEY, parts TEXT NOT NULL) WITHOUT ROWID;"
@@ -19,7 +20,7 @@ static const char *const migrations[] = {
 hearth_status index_open(span_index *index, hearth_error *error) {
     index_close(index);
     TRY(home_folder(HOME_CACHE, SPAN_FOLDER, &index->folder, error));
-    char *path = home_path(HOME_CACHE, "state/index.db");
+    char *path = home_path(HOME_CACHE, INDEX_FILE);
     hearth_status status = database_open(path, &(database_schema){migrations, true}, &index->database, error);
     free(path);
     /* The journal stays small, and a removed span's tokens do not linger in free pages. */
@@ -43,6 +44,14 @@ void index_close(span_index *index) {
     database_close(index->database);
     free(index->folder);
     *index = (span_index){0};
+}
+
+hearth_status index_discard(span_index *index, hearth_error *error) {
+    index_close(index);
+    char *path = home_path(HOME_CACHE, INDEX_FILE);
+    hearth_status status = database_discard(path, error);
+    free(path);
+    return status;
 }
 
 char *span_path(digest key, size_t from) {

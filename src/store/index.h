@@ -29,6 +29,8 @@ hearth_status index_open(span_index *index, hearth_error *error);
 /* False also when the file was removed under it, as by a user who clears the cache. */
 bool index_is_open(const span_index *index);
 void index_close(span_index *index);
+/* Closes and removes a damaged index. Its spans are strays to the next one. */
+hearth_status index_discard(span_index *index, hearth_error *error);
 
 char *span_path(digest key, size_t from);
 digest span_key(const store_options *options, const hearth_token *tokens, size_t to);
@@ -43,9 +45,12 @@ void index_explain_miss(span_index *index, const store_options *options, const h
 uint64_t index_bytes(span_index *index);
 
 /* update.c */
+/* HEARTH_MISMATCH when the state before the span is not on disk, HEARTH_TOO_LARGE when the budget has no room. */
 hearth_status index_write(span_index *index, const store_options *options, const span *added, hearth_error *error);
 hearth_status index_touch(span_index *index, const store_options *options, const span *used, hearth_error *error);
 /* Also removes the spans that build on it. */
 hearth_status index_remove(span_index *index, int64_t id, hearth_error *error);
+/* Removes the spans that only this owner has used in full. */
+hearth_status index_forget(span_index *index, const char *owner, hearth_error *error);
 /* Removes what a crash left behind, and what a smaller budget has no room for. */
 hearth_status index_sweep(span_index *index, const store_options *options, hearth_error *error);

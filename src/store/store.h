@@ -54,6 +54,8 @@ bool store_make_room(store *cache, size_t size);
 /* Takes over `data`, the state of tokens [from, to). `tokens` has all `to` of them. */
 void store_put(store *cache, const hearth_token *tokens, size_t from, size_t to, hearth_meaning meaning,
                const char *owner, void *data, size_t size);
+/* Queues the leading spans of the tokens again that could not be written: none after them can be until they are. */
+void store_retry(store *cache, const hearth_token *tokens, size_t count, const char *owner);
 /* Notes that the stored prefix of the tokens was used, and by whom. */
 void store_touch(store *cache, const hearth_token *tokens, size_t count, const char *owner);
 

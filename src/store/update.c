@@ -101,7 +101,7 @@ static hearth_status find_parent(span_index *index, const store_options *options
         *parent = -1;
     free(chain.links.items);
     return chain.length >= added->from ? HEARTH_OK
-                                       : FAIL(error, HEARTH_NOT_FOUND, "the state before a span is not on disk");
+                                       : FAIL(error, HEARTH_MISMATCH, "the state before a span is not on disk");
 }
 
 static hearth_status write_locked(span_index *index, const store_options *options, const span *added, char **path,
@@ -197,16 +197,8 @@ static hearth_status forget_locked(span_index *index, const char *owner, hearth_
     return remove_strays(index, error);
 }
 
-hearth_status hearth_cache_forget(const char *owner, hearth_error *error) {
-    if (!owner || !*owner)
-        return FAIL(error, HEARTH_INVALID, "an owner needs a name");
-    span_index index = {0};
-    TRY(index_open(&index, error));
-    hearth_status status = database_begin(index.database, error);
-    if (status == HEARTH_OK)
-        status = database_end(index.database, forget_locked(&index, owner, error), error);
-    if (status == HEARTH_OK)
-        status = database_run(index.database, error, "PRAGMA wal_checkpoint(TRUNCATE)", "");
-    index_close(&index);
-    return status;
+hearth_status index_forget(span_index *index, const char *owner, hearth_error *error) {
+    TRY(database_begin(index->database, error));
+    TRY(database_end(index->database, forget_locked(index, owner, error), error));
+    return database_run(index->database, error, "PRAGMA wal_checkpoint(TRUNCATE)", "");
 }
