@@ -22,6 +22,7 @@ typedef struct hearth_engine_sequence hearth_engine_sequence;
 typedef struct hearth_model_facts {
     char family[64];  /* such as "qwen2" */
     char weights[32]; /* such as "Q4_0" or "int4" */
+    char kv_type[16]; /* as the state is really held: a model that fixes it may answer "f32" to the default "f16" */
     uint32_t trained_context;
     uint64_t parameters;
     uint64_t weight_bytes;

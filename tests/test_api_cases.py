@@ -105,6 +105,32 @@ def test_the_billing_line_is_dropped(server, shape):
     assert again == prompt_and_cached(shape + RULES) and again[1] > 0.9 * again[0]
 
 
+def prompt_tokens(server, *messages, **fields):
+    return server.chat(list(messages), max_tokens=1, **fields)["usage"]["prompt_tokens"]
+
+
+def test_text_parts_do_not_run_together(server):
+    parts = [{"type": "text", "text": text} for text in ("work", "space")]
+    counted = server.succeed("/v1/messages/count_tokens", {"messages": [user(parts)]}).json["input_tokens"]
+    assert prompt_tokens(server, user(parts)) == prompt_tokens(server, user("work\nspace")) == counted
+    assert counted != prompt_tokens(server, user("workspace"))
+
+
+def test_a_text_that_was_cut_inside_an_emoji_does_not_end_the_conversation(server):
+    def history(text):
+        call = {"id": "c", "function": {"name": "weather", "arguments": json.dumps({"city": text})}}
+        return user(text), {"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": text}
+
+    assert prompt_tokens(server, *history("cut \ud83d")) == prompt_tokens(server, *history("cut \ufffd"))
+
+
+def test_a_schema_may_have_an_unsigned_64_bit_bound(server):
+    properties = {**CITY["properties"], "since": {"type": "integer", "minimum": 0, "maximum": 2**64 - 1}}
+    answer = server.chat([user(cue("call"))], tools=[tool(parameters={**CITY, "properties": properties})])
+    (call,) = answer["choices"][0]["message"]["tool_calls"]
+    assert json.loads(call["function"]["arguments"]) == {"city": "Oslo"}
+
+
 def test_a_later_system_message_leaves_earlier_turns_cached(server):
     messages = [{"role": "system", "content": "Later. " + RULES}, user(RULES)]
     first = server.chat(messages)

@@ -159,6 +159,7 @@ def test_the_key_guards_all_but_health(hearth):
 def test_a_failed_start_says_why(hearth, server):
     assert "already in use" in hearth.fails("serve", "--port", server.port)
     assert "absent" in hearth.fails("serve", "--port", 0, "--model", "absent")
+    assert 'no profile "absent"' in hearth.fails("serve", "--port", 0, "--profile", "absent")
     assert "line ending" in hearth.fails("serve", "--port", 0, env={"HEARTH_API_KEY": "key\r"})
     assert "65535" in hearth.fails("serve", "--port", 70000)
 
@@ -192,6 +193,20 @@ def test_installed_models_are_served_by_name(hearth):
 
         windowed = [text("small", repeat_penalty=0.01, repeat_last_n=window) for window in (0, -1)]
         assert windowed[0] == text("small") != windowed[1]
+
+
+def test_a_profile_is_served_under_its_id_with_its_settings(hearth):
+    profile = {"version": 1, "id": "mine", "model": str(scripted_model()), "kv_type": "q8_0", "grid": 16}
+    (hearth.home / "data/profiles").mkdir(parents=True)
+    (hearth.home / "data/profiles/mine.json").write_text(json.dumps(profile))
+    with Server(hearth, "--profile", "mine", "--ctx", 256) as server:
+        assert [model["id"] for model in server.succeed("/v1/models").json["data"]] == ["mine"]
+        assert [model["name"] for model in server.succeed("/api/tags").json["models"]] == ["mine"]
+        for name in "mine", None:
+            answer = server.chat([user("Hi")], model=name)
+            assert (answer["model"], answer["choices"][0]["message"]["content"]) == ("mine", "Hello, plain world.")
+        [plan] = [model["plan"] for model in hearth.json("node", "status")["models"]]
+        assert (plan["profile"], plan["kv_type"], plan["grid"], plan["context"]) == ("mine", "q8_0", 16, 256)
 
 
 def test_no_field_reaches_the_workspace_or_the_node(server):
@@ -256,10 +271,11 @@ def test_harmless_fields_and_a_byte_order_mark_pass(server):
         (b"[]", 400, "object"),
         (b'{"a": "\\\\", "b":' + b"[" * 64, 400, "nesting"),
         (b"[" + b"0," * 500001, 413, "values"),
+        (b'{"tools": [' + b"{}," * 50000, 413, "objects"),
         (b" " * (MAX_BODY + 1), 413, "16"),
         ([b" " * MAX_BODY, b" "], 413, "16"),
     ],
-    ids=["empty", "latin", "list", "deep", "wide", "large", "chunked"],
+    ids=["empty", "latin", "list", "deep", "wide", "many", "large", "chunked"],
 )
 def test_bad_bodies_are_refused_with_the_cause(server, body, status, cause):
     reply = server.request(CHAT, body)

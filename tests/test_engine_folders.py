@@ -19,6 +19,7 @@ def test_facts(tmp_path, name, kv_element):
     assert (facts["family"], facts["weights"], facts["trained_context"]) == ("llama", "int4", 8192)
     assert facts["parameters"] == 134_515_008
     assert facts["kv_bytes_per_token"] == 2 * 30 * 3 * 64 * kv_element
+    assert facts["kv_type"] == f"f{8 * kv_element}"
 
 
 @both_formats

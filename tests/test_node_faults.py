@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.build import SANITIZED
+from support.chat import model_with
 from support.faults import EngineFaults, FileFaults
 from support.node import NodeError, answer_of, chat, is_alive, prose, wait_until
 
@@ -36,6 +37,37 @@ def test_an_engine_fault_fails_one_request_and_the_next_works(hearth, node, call
         first.result()
     assert failure.value.code in ("engine_failed", "session_dead")
     assert answer_of(second.result()) == node.cold(related(1))
+
+
+def test_an_allocator_failure_ends_the_session_and_the_next_request_gets_a_new_worker(hearth, node):
+    faults = EngineFaults(hearth)
+    expected = answer_of(node.call(related(1)))
+    worker = node.settle()["models"][0]["pid"]
+    faults.arm("eval", "starve")
+    with pytest.raises(NodeError, match="lack of memory"):
+        node.call(related(2))
+    result = node.call(related(1))
+    assert answer_of(result) == expected and result["usage"]["restored_tokens"] > 0
+    wait_until(lambda: not is_alive(worker))
+    assert [each["reason"] for each in wait_until(lambda: node.status()["unloaded"])] == ["its session died"]
+
+
+def test_a_conversation_that_stops_the_template_fails_alone(node):
+    doubling = "{% set n = namespace(v='xx') %}{% for _ in range(60) %}{% set n.v = n.v ~ n.v %}{% endfor %}"
+    model = model_with("{% if messages[0].content == 'boom' %}" + doubling + "{% endif %}{{ messages[0].content }}")
+    expected = answer_of(node.call(chat("hello", model=model)))
+    with pytest.raises(NodeError, match="chat template"):
+        node.call(chat("boom", model=model))
+    assert answer_of(node.call(chat("hello", model=model))) == expected
+
+
+def test_an_engine_that_does_not_repeat_itself_is_downgraded_to_chat_and_says_so(hearth, node):
+    EngineFaults(hearth).break_from("eval.wavers", 1)
+    node.call(related(1))
+    again = node.call(related(1))
+    assert (again["usage"]["cached_tokens"], again["plan"]["reuse"]) == (0, False)
+    assert "chat only" in again["usage"]["miss_reason"]
+    assert any("chat only" in line for line in again["plan"]["limitations"])
 
 
 def test_a_failure_to_save_or_load_state_is_a_miss(hearth, node):

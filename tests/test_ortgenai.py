@@ -4,6 +4,7 @@ import struct
 
 import pytest
 from support.engines import ANSWER, QUESTION, drive, edit_json, labelled, linked_copy, refusal, rewrite, run
+from support.faults import EngineFaults
 from support.models import model_path
 
 OPTIONS = "model.decoder.session_options"
@@ -105,6 +106,23 @@ def test_chat_only_gives_the_same_answer_whatever_the_folders_search_settings(tm
     assert [best(step) for step in chat["steps"][8:10]] == [best(step) for step in appended["steps"][8:10]]
     assert (chat["steps"][10]["status"], chat["steps"][11]["length"], chat["batch_size"]) == ("ok", 0, 26)
     assert not chat["appends"] and chat["limitations"][0].startswith("Chat only")
+
+
+@pytest.mark.parametrize(
+    ("fault", "number", "appends", "rewinds"),
+    [
+        ("none", 0, True, True),
+        ("eval.fail", 2, False, False),
+        ("truncate.empties", 1, True, False),
+        ("truncate.idles", 1, True, False),
+        ("eval.wavers", 1, True, False),
+    ],
+)
+def test_the_trial_that_makes_a_provider_chat_only(hearth, tmp_path, fault, number, appends, rewinds):
+    """No such provider runs on a plain CPU, so the faults go around llama.cpp."""
+    EngineFaults(hearth).break_from(fault, number)
+    env = {name: hearth.env[name] for name in ("HEARTH_ENGINES", "FAULT_ENGINE")}
+    assert run(tmp_path, model_path("tiny"), [], env=env, device="cpu", trial=True)["trial"] == [appends, rewinds]
 
 
 def test_a_windowed_cache_is_not_rewound(tmp_path):

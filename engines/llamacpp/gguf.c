@@ -171,6 +171,7 @@ hearth_status gguf_inspect(const char *path, const char *kv_type, hearth_model_f
     }
     if (status == HEARTH_OK) {
         name_weights(file, facts);
+        snprintf(facts->kv_type, sizeof facts->kv_type, "%s", kv_type);
         read_shape(file, type, facts);
     }
     gguf_free(file);

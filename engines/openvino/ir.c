@@ -106,6 +106,7 @@ hearth_status ir_open(const char *path, const char *kv_type, ir_files *files, he
                     folder->path);
     snprintf(files->facts.family, sizeof files->facts.family, "%s",
              json_text_at(folder->config, "model_type", "unknown"));
+    snprintf(files->facts.kv_type, sizeof files->facts.kv_type, "%s", kv_type);
     files->facts.parameters = folder_parameters(folder);
     folder_estimate(&shape, 2, &files->facts);
     return HEARTH_OK;

@@ -72,7 +72,7 @@ static hearth_status find_abilities(hearth_engine_model *model, hearth_error *er
 static char *describe_arithmetic(const hearth_engine_model *model, const hearth_engine_options *options) {
     char *provider_options = json_dumps(json_object_get(model->options, "provider_options"), JSON_SORT_KEYS);
     json_t *facts =
-        json_pack("{ss ss ss ss so}", "onnxruntime", runtime.version, "kv", model->files.kv_type, "hardware",
+        json_pack("{ss ss ss ss so}", "onnxruntime", runtime.version, "kv", model->files.facts.kv_type, "hardware",
                   model->device.description, "provider_options", provider_options ? provider_options : "{}", "threads",
                   json_sprintf("%u", options->threads));
     char *text = json_dumps(facts, JSON_COMPACT);

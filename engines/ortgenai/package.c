@@ -109,12 +109,12 @@ static void read_provider(package *files) {
 static void fill_facts(package *files, const model_shape *shape, const graph_facts *graphs) {
     hearth_model_facts *facts = &files->facts;
     size_t kv_size = graphs->kv_element_size ? graphs->kv_element_size : 2;
-    files->kv_type = kv_size == 4 ? "f32" : kv_size == 2 ? "f16" : "int8";
+    snprintf(facts->kv_type, sizeof facts->kv_type, "%s", kv_size == 4 ? "f32" : kv_size == 2 ? "f16" : "int8");
     snprintf(facts->family, sizeof facts->family, "%s", json_text_at(files->model, "type", "unknown"));
     if (graphs->weight_bits)
         snprintf(facts->weights, sizeof facts->weights, "int%u", graphs->weight_bits);
     else
-        snprintf(facts->weights, sizeof facts->weights, "%s", files->kv_type);
+        snprintf(facts->weights, sizeof facts->weights, "%s", facts->kv_type);
     facts->parameters = folder_parameters(&files->folder);
     facts->weight_bytes = graphs->bytes;
     folder_estimate(shape, kv_size, facts);
@@ -134,11 +134,11 @@ hearth_status package_open(const char *path, const char *kv_type, package *files
     TRY(read_shape(files, &shape, error));
     TRY(read_graphs(files, &graphs, error));
     fill_facts(files, &shape, &graphs);
-    if (!text_equals(kv_type, "f16") && !text_equals(kv_type, files->kv_type))
+    if (!text_equals(kv_type, "f16") && !text_equals(kv_type, files->facts.kv_type))
         return FAIL(
             error, HEARTH_UNSUPPORTED,
             "an ONNX model's KV type is fixed when it is built, and this one's is %s, not %s; leave kv_type out",
-            files->kv_type, kv_type);
+            files->facts.kv_type, kv_type);
     return HEARTH_OK;
 }
 

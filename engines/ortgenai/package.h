@@ -10,7 +10,6 @@ typedef struct package {
     json_t *config;
     const json_t *model, *decoder; /* parts of the config */
     char *built_for;               /* the device that the config names, or NULL */
-    const char *kv_type;
     uint32_t vocab_size;
     bool is_pipeline, is_windowed;
     bool has_one_sequence; /* the provider keeps the KV cache, and has only one */

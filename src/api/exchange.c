@@ -36,7 +36,7 @@ static const char *skip_string(const char *at, const char *end) {
 
 /* Before parsing, because a parsed value takes some fifty times the memory of its text. */
 static hearth_status check_shape(const char *at, const char *end, hearth_error *error) {
-    int depth = 0, values = 0;
+    int depth = 0, values = 0, objects = 0;
     while (at < end) {
         char byte = *at++;
         bool opens = byte == '[' || byte == '{';
@@ -48,6 +48,9 @@ static hearth_status check_shape(const char *at, const char *end, hearth_error *
             return FAIL(error, HEARTH_INVALID, "the request body's nesting is deeper than %d levels", API_MAX_NESTING);
         else if ((opens || byte == ',') && ++values > API_MAX_VALUES)
             return FAIL(error, HEARTH_TOO_LARGE, "the request body has more than %d values", API_MAX_VALUES);
+        else if (byte == '{' && ++objects > API_MAX_OBJECTS)
+            return FAIL(error, HEARTH_TOO_LARGE, "the request body has more than %d objects, such as messages and tools",
+                        API_MAX_OBJECTS);
     }
     return HEARTH_OK;
 }
@@ -60,21 +63,6 @@ static hearth_status parse_body(exchange *call, const char *text, size_t size) {
     return HEARTH_OK;
 }
 
-/* This line has another value in each request, so nothing after it could ever be reused. */
-static void drop_billing_line(json_t *messages) {
-    json_t *first = json_array_get(messages, 0), *content = json_object_get(first, "content");
-    json_t *text = json_is_array(content) ? json_object_get(json_array_get(content, 0), "text") : content;
-    const char *start = json_string_value(text);
-    if (!start || !text_equals(json_text_at(first, "role", NULL), "system") ||
-        !text_starts_with(start, "x-anthropic-billing-header:"))
-        return;
-    size_t line = strcspn(start, "\n");
-    line += start[line] == '\n';
-    json_string_setn_nocheck(text, start + line, json_string_length(text) - line);
-    if (json_string_length(text) == 0 && json_array_size(content) <= 1)
-        json_array_remove(messages, 0);
-}
-
 hearth_status exchange_translate(exchange *call, const dialect *speech, const buffer *body) {
     TRY(parse_body(call, buffer_text(body), body->size));
     const json_t *stream = json_object_get(call->body, "stream");
@@ -84,7 +72,6 @@ hearth_status exchange_translate(exchange *call, const dialect *speech, const bu
     call->request = json_pack("{s:s}", "op", "reply");
     json_object_update(call->request, call->options->generation);
     TRY(speech->translate(call));
-    drop_billing_line(json_object_get(call->request, "messages"));
 
     json_t *target = NULL;
     hearth_status status =

@@ -5,6 +5,7 @@
 #include "api/guard.h"
 #include "api/metrics.h"
 #include "models/models.h"
+#include "silicon/profile.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -48,6 +49,13 @@ static hearth_status check_model(const char *model, hearth_error *error) {
     return status;
 }
 
+static hearth_status check_profile(const char *id, hearth_error *error) {
+    json_t *profile = NULL;
+    hearth_status status = id ? profile_load(id, &profile, error) : HEARTH_OK;
+    json_decref(profile);
+    return status;
+}
+
 /* No client could send such a key, as one read from a file with its line ending. */
 static hearth_status check_key(const char *key, hearth_error *error) {
     for (; key && *key; key++)
@@ -65,6 +73,7 @@ hearth_status api_open(const api_options *options, api_server **server, hearth_e
                     options->host);
     TRY(check_key(options->key, error));
     TRY(check_model(json_text_at(options->target, "model", NULL), error));
+    TRY(check_profile(json_text_at(options->target, "profile", NULL), error));
     *server = xcalloc(1, sizeof **server);
     **server = (api_server){.desk = {.options = options, .is_public = is_public}, .address = address};
     return HEARTH_OK;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/json_fast.h"
+#include "base/json_mend.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -46,8 +47,12 @@ hearth_status json_parse(const char *text, size_t size, const char *name, json_t
     json_error_t fault;
     size_t mark = utf8_bom_size(text, size);
     *value = json_fast_parse(text + mark, size - mark);
-    if (!*value)
-        *value = json_loadb(text + mark, size - mark, JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault);
+    if (*value)
+        return HEARTH_OK;
+    buffer mended = {0};
+    json_mend(&mended, text + mark, size - mark);
+    *value = json_loadb(buffer_text(&mended), mended.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault);
+    buffer_free(&mended);
     if (!*value)
         return FAIL(error, HEARTH_INVALID, "%s is not valid JSON in UTF-8: line %d: %s", name, fault.line, fault.text);
     return HEARTH_OK;

@@ -18,7 +18,7 @@ int64_t json_integer_at(const json_t *object, const char *key, int64_t otherwise
 double json_number_at(const json_t *object, const char *key, double otherwise);
 bool json_flag_at(const json_t *object, const char *key, bool otherwise);
 
-/* `name` says in messages where the text came from. A byte order mark is skipped. */
+/* `name` says in messages where the text came from. A byte order mark is skipped; see also json_mend.h. */
 hearth_status json_parse(const char *text, size_t size, const char *name, json_t **value, hearth_error *error);
 hearth_status json_read_file(const char *path, uint64_t limit, json_t **value, hearth_error *error);
 /* Indented, atomically, durably and for this user alone. */

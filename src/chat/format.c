@@ -31,9 +31,12 @@ static json_t *spelling_of(const hearth_model *model, hearth_token token) {
 
 json_t *chat_format_variables(const chat_format *format, json_t *messages, json_t *tools, bool opens_turn) {
     const hearth_engine_model_info *info = model_info(format->model);
-    return json_pack("{s:o, s:o?, s:b, s:o, s:o}", "messages", messages, "tools", tools, "add_generation_prompt",
+    /* Without this, Llama 3.1's template says that today is a day in 2024. */
+    char today[64] = "";
+    jinja_today("%d %b %Y", today, sizeof today);
+    return json_pack("{s:o, s:o?, s:b, s:o, s:o, s:o}", "messages", messages, "tools", tools, "add_generation_prompt",
                      opens_turn, "bos_token", spelling_of(format->model, info->bos), "eos_token",
-                     spelling_of(format->model, info->eos));
+                     spelling_of(format->model, info->eos), "date_string", json_from_text(today));
 }
 
 /* Empty where the template refuses. */
@@ -124,4 +127,16 @@ hearth_status chat_format_of(hearth_model *model, const chat_format **format, he
     hearth_status status = model_attached(model, &kind, &made, error);
     *format = made;
     return status;
+}
+
+bool chat_format_is_spent(hearth_model *model) {
+    const chat_format *format = NULL;
+    if (chat_format_of(model, &format, NULL) != HEARTH_OK)
+        return false;
+    json_t *variables = chat_format_variables(format, json_loads("[" SAYS("user", "First?") "]", 0, NULL), NULL, true);
+    buffer out = {0};
+    bool is_spent = jinja_render(format->compiled, variables, &out, NULL) == HEARTH_TOO_LARGE;
+    buffer_free(&out);
+    json_decref(variables);
+    return is_spent;
 }

@@ -29,10 +29,12 @@ static glue_limits limits_for(uint64_t input_bytes) {
 
 static void collect(void *out, const char *data, size_t size) { buffer_append(out, data, size); }
 
-/* Templates put the date near the top, so the real one would discard all cached state each midnight. This is the
- * day that Llama's templates name when they have no clock. */
-static size_t fixed_date(const char *format, char *out, size_t capacity) {
-    const struct tm day = {.tm_year = 124, .tm_mon = 6, .tm_mday = 26, .tm_wday = 5, .tm_yday = 207};
+size_t jinja_today(const char *format, char *out, size_t capacity) {
+    time_t now = time(NULL);
+    struct tm day = {0};
+    tzset();
+    localtime_r(&now, &day);
+    day.tm_hour = day.tm_min = day.tm_sec = 0;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
     return strftime(out, capacity, format, &day);
@@ -63,7 +65,7 @@ hearth_status jinja_compile(const char *source, glue_template **compiled, hearth
     buffer plain = {0}, reason = {0};
     replace_generation_tags(source, &plain);
     glue_limits limits = limits_for(size);
-    *compiled = glue_template_new(buffer_text(&plain), fixed_date, &limits, collect, &reason);
+    *compiled = glue_template_new(buffer_text(&plain), jinja_today, &limits, collect, &reason);
     hearth_status status = HEARTH_OK;
     if (!*compiled)
         status = FAIL(error, HEARTH_BAD_MODEL, "the model's chat template is malformed: %s", buffer_text(&reason));

@@ -34,6 +34,11 @@ static void tally_text(text_tally *tally, const json_t *text) {
 
 /* Tokenising megabytes only to refuse them takes seconds, so their count is scaled up from a sample. */
 static hearth_status refuse_far_too_long(hearth_model *model, const json_t *request, hearth_error *error) {
+    uint32_t context = hearth_model_profile(model)->context;
+    size_t messages = json_array_size(json_object_get(request, "messages"));
+    if (messages > context)
+        return FAIL_COUNTS(error, HEARTH_CONTEXT_EXCEEDED, messages, context,
+                           "the prompt has %zu messages, but the context holds only %u tokens", messages, context);
     text_tally tally = {0};
     tally_text(&tally, json_object_get(request, "prompt"));
     tally_text(&tally, json_object_get(request, "suffix"));
@@ -45,7 +50,6 @@ static hearth_status refuse_far_too_long(hearth_model *model, const json_t *requ
         for (size_t i = 0; i < message_part_count(message); i++)
             tally_text(&tally, message_part_text(message, i));
     }
-    uint32_t context = hearth_model_profile(model)->context;
     if (tally.bytes <= 4 * SAMPLE_BYTES + (uint64_t)GENEROUS_BYTES_PER_TOKEN * context)
         return HEARTH_OK;
     const char *sample = json_string_value(tally.longest);

@@ -58,9 +58,9 @@ json_t *call_arguments(const json_t *call) {
     if (!given || (json_is_string(given) && json_string_length(given) == 0))
         return json_object();
     const char *text = json_string_value(given);
-    json_t *arguments = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : json_incref(given);
-    if (!arguments) /* an integer of over 64 bits */
-        arguments = json_loads(text, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *arguments = text ? NULL : json_incref(given);
+    if (text)
+        json_parse(text, json_string_length(given), "", &arguments, NULL);
     if (json_is_object(arguments))
         return arguments;
     json_decref(arguments);

@@ -1,5 +1,6 @@
 #include "node/worker.h"
 
+#include "chat/format.h"
 #include "node/ops.h"
 #include "node/status.h"
 #include "session/model.h"
@@ -16,6 +17,7 @@ typedef struct worker_process {
     json_t *plan_shown;
     int64_t profiles_stamp; /* as of `plan_shown` */
     json_t *counters, *last_report;
+    bool is_spent; /* so the node must replace it, as after its session's death */
 } worker_process;
 
 static hearth_status make_plan(worker_process *self, json_t *target, hearth_error *error) {
@@ -109,7 +111,7 @@ static void report(worker_process *self) {
     size_t hot_tokens = 0;
     hearth_session_tokens(work->session, &hot_tokens);
     json_t *now =
-        json_pack("{s:b, s:b, s:o*, s:o, s:I, s:o, s:o, s:o?}", "dead", dead, "replay", work->last_turn != NULL,
+        json_pack("{s:b, s:b, s:o*, s:o, s:I, s:o, s:o, s:o?}", "dead", dead || self->is_spent, "replay", work->last_turn != NULL,
                   "watch", work->watch, "counters", json_copy(self->counters), "hot_tokens", (json_int_t)hot_tokens,
                   "kv_bytes", json_from_measure(memory.kv_bytes), "device_bytes",
                   json_from_measure(memory.device_bytes), "store", model_store_json(work->model));
@@ -130,6 +132,8 @@ static void serve_task(worker_process *self, wire_message task) {
         json_decref(result);
         result = json_from_error(&error);
     }
+    if (status == HEARTH_TOO_LARGE && self->work.model)
+        self->is_spent = chat_format_is_spent(self->work.model);
     report(self);
     channel_send(status == HEARTH_OK ? "result" : "error", result);
     json_decref(result);

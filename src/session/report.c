@@ -59,7 +59,7 @@ void model_fill_reports(hearth_model *model, uint32_t threads) {
         .model_family = model->facts.family,
         .format = model->engine->model_format,
         .weights = model->facts.weights,
-        .kv_type = model->kv_type,
+        .kv_type = model->facts.kv_type,
         .runtime = model->engine->name,
         .runtime_version = info->runtime_version,
         .provider = info->provider,

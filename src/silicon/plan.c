@@ -116,14 +116,14 @@ static hearth_status choose_options(const json_t *target, const json_t *profile,
         "artifact", json_from_text(plan->artifact.id), "path", json_from_text(plan->artifact.path), "runtime",
         engine->name, "format", engine->model_format, "weights", json_from_text(plan->facts.weights), "device",
         json_text_at(target, "device", "auto"), "context", (int)options->context, "threads", (int)options->threads,
-        "kv_type", kv_type, "memory_bytes", (json_int_t)plan->bytes, "profile", json_object_get(profile, "id"));
+        "kv_type", plan->facts.kv_type, "memory_bytes", (json_int_t)plan->bytes, "profile", json_object_get(profile, "id"));
     /* Only a profile gives these: they can name a library to load, and a target may come from an API client. */
     const json_t *engine_options = json_object_get(profile, "engine_options");
     if (json_is_object(engine_options))
         json_object_set_new(plan->shown, "engine_options", system_json(json_dumps(engine_options, JSON_COMPACT)));
     options->engine_options = json_text_at(plan->shown, "engine_options", NULL);
     options->device = json_text_at(plan->shown, "device", NULL);
-    options->kv_type = json_text_at(plan->shown, "kv_type", NULL);
+    options->kv_type = plan->kv_type = xstrdup(kv_type);
     return HEARTH_OK;
 }
 
@@ -204,5 +204,6 @@ json_t *plan_json(const model_plan *plan, const hearth_model *opened) {
 void plan_free(model_plan *plan) {
     model_artifact_free(&plan->artifact);
     json_decref(plan->shown);
+    free(plan->kv_type);
     *plan = (model_plan){0};
 }

@@ -11,7 +11,8 @@ typedef struct model_plan {
     hearth_model_options options; /* with every default filled in */
     hearth_model_facts facts;
     uint64_t bytes; /* the memory that the loaded model and one session are expected to take */
-    json_t *shown;  /* the strings of `options`, and the rest of plan_json */
+    char *kv_type;  /* as it is asked of the engine; `facts` has what comes of that */
+    json_t *shown;  /* the other strings of `options`, and the rest of plan_json */
 } model_plan;
 
 /* `target` may have model, profile, device, ctx, threads, grid and kv_type; what it has is never overruled. The rest

@@ -166,6 +166,8 @@ static json_t *new_profile(const model_plan *plan, const hearth_model *opened, c
                                          "driver_version",
                                          "provider_version"};
     const hearth_capabilities *can = hearth_model_capabilities(opened);
+    /* A model may fix its own KV type, whatever the default. */
+    bool is_a_setting = text_equals(plan->options.kv_type, plan->facts.kv_type);
     json_t *facts = model_profile_json(opened);
     json_t *profile = json_pack("{s:i, s:o, s:o}", "version", PROFILE_VERSION, "id",
                                 id_of(plan, hearth_model_profile(opened)), "model", json_from_text(plan->artifact.id));
@@ -173,10 +175,10 @@ static json_t *new_profile(const model_plan *plan, const hearth_model *opened, c
         json_object_set(profile, copied[i], json_object_get(facts, copied[i]));
     json_object_update_new(
         profile,
-        json_pack("{s:O?, s:O?, s:o, s:s, s:o?, s:n, s:n, s:n, s:n, s:n, s:n, s:b, s:b, s:b, s:n, s:[]}",
+        json_pack("{s:O?, s:O?, s:o, s:s?, s:o?, s:n, s:n, s:n, s:n, s:n, s:n, s:b, s:b, s:b, s:n, s:[]}",
                   "model_digest", json_object_get(model_identity(opened), "model"), "template_digest",
                   json_object_get(model_identity(opened), "chat_template"), "seen", seen_now(profile, runtime),
-                  "kv_type", plan->options.kv_type, "engine_options",
+                  "kv_type", is_a_setting ? plan->options.kv_type : NULL, "engine_options",
                   plan->options.engine_options ? json_loads(plan->options.engine_options, 0, NULL) : NULL, "threads",
                   "grid", "measured", "max_tested_context", "max_tested_hot_prefix", "max_tested_suffix",
                   "supports_append", can->can_append_tokens, "supports_rewind", can->can_rewind_to_token,

@@ -29,7 +29,7 @@ static bool serves(const json_t *profile, const json_t *target, const model_list
             route_is_candidate(matches, i) && text_equals(matches->items[i].id, json_text_at(profile, "model", ""));
     return has_model && json_is_object(json_object_get(profile, "measured")) &&
            !json_is_object(json_object_get(profile, "engine_options")) &&
-           text_equals(json_text_at(profile, "kv_type", ""), json_text_at(target, "kv_type", "f16")) &&
+           text_equals(json_text_at(profile, "kv_type", "f16"), json_text_at(target, "kv_type", "f16")) &&
            route_has_device(target, json_text_at(profile, "device", ""), json_text_at(profile, "device_class", ""));
 }
 

@@ -144,6 +144,8 @@ def test_one_token_too_many_is_refused_with_both_counts(tiny):
     assert (error["code"], error["needed"], error["available"]) == ("context_length_exceeded", 513, 512)
     error = tiny.refusal(messages=[says("user", " word" * 400_000)])
     assert 390_000 < error["needed"] < 410_000 and "about" in error["message"]
+    error = tiny.refusal(messages=[says("user", "a")] * 513)
+    assert error["code"] == "context_length_exceeded" and "513 messages" in error["message"]
 
 
 def unenforceable(schema):

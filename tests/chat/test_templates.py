@@ -36,6 +36,10 @@ ODD_TOOL = tool(
 )
 
 
+def today(form):
+    return datetime.date.today().strftime(form)
+
+
 @functools.cache
 def compiled_by_jinja2(source):
     def refuse(message):
@@ -45,7 +49,7 @@ def compiled_by_jinja2(source):
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
     )
     environment.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False, **options})
-    environment.globals.update(raise_exception=refuse, strftime_now=datetime.datetime(2024, 7, 26).strftime)
+    environment.globals.update(raise_exception=refuse, strftime_now=today)
     return environment.from_string(source)
 
 
@@ -79,6 +83,7 @@ def variables_of(messages, tools, opens_turn=True):
         "add_generation_prompt": opens_turn,
         "bos_token": BOS,
         "eos_token": EOS,
+        "date_string": today("%d %b %Y"),
     }
 
 
@@ -119,6 +124,18 @@ def test_a_prompt_is_what_jinja2_writes(driver_of, family):
 def test_python_habits(open_driver, source):
     variables = {"v": {"z": [1, 2.0, "it's", {}], "a": [], "é": '\x01"<'}}
     assert open_driver().call("render", template=source, variables=variables)["text"] == expected(source, variables)
+
+
+@pytest.mark.parametrize("hours", [-12, 12])
+def test_the_date_is_the_local_one(tmp_path, monkeypatch, hours):
+    def there():
+        return datetime.datetime.now(datetime.timezone(datetime.timedelta(hours=hours))).strftime("%F 00:00")
+
+    monkeypatch.setenv("TZ", f"LOCAL{-hours}")
+    with Driver(tmp_path) as driver:
+        before = there()
+        text = driver.call("render", template="{{ strftime_now('%F %R') }}", variables={})["text"]
+    assert text in (before, there())
 
 
 def test_generation_tags_change_nothing(open_driver):

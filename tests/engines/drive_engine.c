@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "engine/engine.h"
+#include "folder/trial.h"
 #include "folder/vocabulary.h"
 
 #include <errno.h>
@@ -109,6 +110,13 @@ static hearth_status run_steps(driver *run, const json_t *steps, json_t *out, he
     return HEARTH_OK;
 }
 
+static hearth_status run_trial(driver *run, json_t *out, hearth_error *error) {
+    trial_result found;
+    TRY(trial_run(run->engine, run->model, run->info.vocab_size, &found, error));
+    json_object_set_new(out, "trial", json_pack("[bb]", found.appends, found.rewinds));
+    return HEARTH_OK;
+}
+
 static hearth_status drive_model(const json_t *job, json_t *out, hearth_error *error) {
     driver run = {0};
     const char *path = json_text_at(job, "path", "");
@@ -121,13 +129,15 @@ static hearth_status drive_model(const json_t *job, json_t *out, hearth_error *e
     hearth_model_facts facts;
     TRY(engine_for_path(path, NULL, &run.engine, error));
     TRY(run.engine->inspect(path, options.kv_type, &facts, error));
-    json_object_update_new(out, json_pack("{ss ss si sI sI}", "family", facts.family, "weights", facts.weights,
+    json_object_update_new(out, json_pack("{ss ss ss si sI sI}", "kv_type", facts.kv_type, "family", facts.family, "weights", facts.weights,
                                           "trained_context", facts.trained_context, "parameters", facts.parameters,
                                           "kv_bytes_per_token", facts.kv_bytes_per_token));
     if (!json_object_get(job, "steps"))
         return HEARTH_OK;
     TRY(run.engine->model_open(path, &options, &run.model, &run.info, error));
     hearth_status status = run_steps(&run, json_object_get(job, "steps"), out, error);
+    if (status == HEARTH_OK && json_flag_at(job, "trial", false))
+        status = run_trial(&run, out, error);
     run.engine->model_close(run.model);
     return status;
 }

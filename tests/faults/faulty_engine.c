@@ -4,6 +4,7 @@
  * The file may hold a number of calls to let through first. The faults:
  *   crash  kills the process, once
  *   fail   returns a failure, once
+ *   starve returns a lack of memory, once
  *   hold   makes the file CALL.held, and waits until that is removed or the evaluation is cancelled
  *
  * The faults below last. Their file holds the least depth, in tokens, at which they strike.
@@ -13,6 +14,7 @@
  *   truncate.idles    keeps all tokens, and `length` hides those that should have gone
  *   truncate.empties  keeps none, and says so
  *   save.loses        drops the low bits of the last values
+ *   eval.wavers       changes a logit by a little, and differently each time
  *   length.inflates   counts one token too many
  *   eval.swaps        counts a swapped page in $FAULT_ENGINE/proc/vmstat for each decoded token
  *   eval.burns        counts a joule in $FAULT_ENGINE/energy_uj for each evaluation; it wraps at 33 */
@@ -123,6 +125,8 @@ static hearth_status inject(const char *call, const hearth_eval *eval, hearth_er
         raise(SIGKILL);
     if (is_due(call, "hold"))
         hold(call, eval);
+    if (is_due(call, "starve"))
+        return FAIL(error, HEARTH_NO_MEMORY, "an injected lack of memory in %s", call);
     return is_due(call, "fail") ? FAIL(error, HEARTH_ENGINE_FAILED, "an injected failure of %s", call) : HEARTH_OK;
 }
 
@@ -147,7 +151,11 @@ static hearth_status evaluate(hearth_engine_sequence *sequence, const hearth_eva
     TRY(inject("eval", eval, error));
     die_at("eval", real->length(sequence));
     strain_system(real->length(sequence), eval->count);
-    return real->eval(sequence, eval, error);
+    TRY(real->eval(sequence, eval, error));
+    static int calls;
+    if (eval->rows && strikes("eval", "wavers", real->length(sequence)))
+        eval->logits[0] += 1e-4F * (float)++calls;
+    return HEARTH_OK;
 }
 
 static hearth_status save(hearth_engine_sequence *sequence, size_t from, size_t to, void **data, size_t *size,

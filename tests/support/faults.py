@@ -61,7 +61,7 @@ class EngineFaults:
         user.env.update(HEARTH_ENGINES=str(FAULTS / "engines"), FAULT_ENGINE=str(self.folder))
 
     def arm(self, call, fault, after=0):
-        """`fault` is crash, fail or hold. It strikes once, after that many calls."""
+        """`fault` is crash, fail, starve or hold. It strikes once, after that many calls."""
         (self.folder / "arming").write_text(str(after))
         (self.folder / "arming").rename(self.folder / f"{call}.{fault}")
 

@@ -54,10 +54,33 @@ static void deep_nesting_is_left_to_jansson(void **state) {
     json_decref(value);
 }
 
+static void what_jansson_refuses_of_valid_json_is_mended(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"[\"a\\ud83d\", \"\\uDE00\\ud83d\\ud83d\\ude00\", \"\\\\ud83d\"]",
+         "[\"a\\ufffd\", \"\\ufffd\\ufffd\\ud83d\\ude00\", \"\\\\ud83d\"]"},
+        {"[18446744073709551615, -9223372036854775809, 7, 99999999999999999999e1, \"\\\"99999999999999999999\"]",
+         "[18446744073709551615.0, -9223372036854775809.0, 7, 99999999999999999999e1, \"\\\"99999999999999999999\"]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *value = NULL, *expected = json_loads(cases[i][1], 0, NULL);
+        assert_int_equal(json_parse(cases[i][0], strlen(cases[i][0]), "it", &value, NULL), HEARTH_OK);
+        assert_true(json_equal(value, expected));
+        json_decref(value);
+        json_decref(expected);
+        for (size_t size = 1; size < strlen(cases[i][0]); size++) {
+            char *cut = memcpy(xcalloc(size, 1), cases[i][0], size);
+            assert_int_equal(json_parse(cut, size, "it", &value, NULL), HEARTH_INVALID);
+            free(cut);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mutated_texts_are_read_and_written_as_by_jansson),
         cmocka_unit_test(deep_nesting_is_left_to_jansson),
+        cmocka_unit_test(what_jansson_refuses_of_valid_json_is_mended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

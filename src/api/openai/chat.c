@@ -30,11 +30,29 @@ static hearth_status take_template_settings(exchange *call) {
     return FAIL(&call->error, HEARTH_UNSUPPORTED, "\"chat_template_kwargs\" supports only \"enable_thinking\"");
 }
 
+/* Clients send an attached file or a reminder as a part of its own. As in the other dialects, each starts a line. */
+static void separate_parts(const json_t *messages) {
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        const json_t *parts = json_object_get(json_array_get(messages, i), "content");
+        for (size_t part = 0; part + 1 < json_array_size(parts); part++) {
+            json_t *text = json_object_get(json_array_get(parts, part), "text");
+            if (json_string_length(text) == 0)
+                continue;
+            buffer line = {0};
+            buffer_append(&line, json_string_value(text), json_string_length(text));
+            buffer_putc(&line, '\n');
+            json_string_setn_nocheck(text, line.data, line.size);
+            buffer_free(&line);
+        }
+    }
+}
+
 static hearth_status translate(exchange *call) {
     TRY(field_require(call, call->body, "messages", JSON_ARRAY));
     /* Even an empty one turns the search on. */
     if (field_at(call->body, "web_search_options"))
         return field_refuse(call, "web_search_options", NULL);
+    separate_parts(json_object_get(call->body, "messages"));
     TRY(openai_take_common(call));
     TRY(fields_take(call, call->body, fields));
     request_set_effort(call, json_text_at(call->body, "reasoning_effort", NULL));
