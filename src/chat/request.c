@@ -360,6 +360,7 @@ hearth_status request_generation(const json_t *request, const hearth_model *mode
     options->logprobs = json_flag_at(request, "logprobs", options->top_logprobs > 0);
     options->ignore_end = json_flag_at(request, "ignore_end", false);
     options->no_speculation = json_flag_at(request, "no_speculation", false);
+    options->prediction = json_text_at(request, "prediction", NULL);
     return HEARTH_OK;
 }
 

@@ -15,7 +15,7 @@ void refine_show_summary(const json_t *summary) {
         cli_note("Resumed after %d segments.", count_at(summary, "resumed"));
     cli_note("%d changed, %d unchanged, %d rejected%s; %s in %s", count_at(summary, "changed"),
              count_at(summary, "unchanged"), count_at(summary, "rejected"), buffer_text(&reasons),
-             json_text_at(json_object_get(summary, "plan"), "artifact", "no model"),
+             json_text_at(json_object_get(summary, "plan"), "model", "no model"),
              duration_text(json_number_at(summary, "wall_ms", 0)).text);
     buffer_free(&reasons);
 }

@@ -5,6 +5,10 @@
 #include "refine/letters.h"
 #include "refine/markup.h"
 #include "refine/sentences.h"
+#include "silicon/plan.h"
+
+/* At most this many tokens are in a spare example, and around a segment. */
+enum { EXAMPLE_TOKENS = 24, FRAME_TOKENS = 4 };
 
 typedef struct watcher {
     const refinement *work;
@@ -43,15 +47,10 @@ json_t *refine_request(const refinement *work, size_t index) {
     return has_words ? refine_prompt_request(&work->prompt, segment->spoken) : NULL;
 }
 
-/* Sends the request, which it takes over. Once the model is loaded, a new measurement must not change the route. */
+/* Takes the request over. */
 static hearth_status call(const refinement *work, const refine_options *options, const char *op, json_t *request,
                           json_t **result, hearth_error *error) {
-    json_t *target = json_deep_copy(options->target);
-    if (!work->described)
-        json_object_set_new(target, "workload", json_string("refine"));
-    else if (!json_object_get(target, "model"))
-        json_object_set(target, "model", json_object_get(json_object_get(work->described, "plan"), "artifact"));
-    json_object_set_new(request, "target", target);
+    json_object_set(request, "target", work->target);
     json_object_set_new(request, "op", json_string(op));
     json_object_update(request, (json_t *)options->generation);
     hearth_status status = node_call(request, on_event, &(watcher){work, options}, result, error);
@@ -59,11 +58,56 @@ static hearth_status call(const refinement *work, const refine_options *options,
     return status;
 }
 
-hearth_status refine_load(refinement *work, const refine_options *options, hearth_error *error) {
-    json_t *described = NULL;
-    TRY(call(work, options, "describe", json_object(), &described, error));
-    work->described = described;
+/* Only whole chunks of the grid are reused, so what the stable start leaves over is evaluated with every segment.
+ * Examples are added until it ends soon after a chunk does. */
+static hearth_status fit_to_grid(refinement *work, const refine_options *options, hearth_error *error) {
+    int64_t grid = json_integer_at(json_object_get(work->described, "profile"), "grid", 1), left_over = 0;
+    if (grid <= EXAMPLE_TOKENS)
+        return HEARTH_OK;
+    do {
+        json_t *counted = NULL;
+        TRY(call(work, options, "count", refine_prompt_request(&work->prompt, ""), &counted, error));
+        left_over = (json_integer_at(counted, "prompt_tokens", 0) - FRAME_TOKENS) % grid;
+        json_decref(counted);
+    } while (left_over > EXAMPLE_TOKENS && refine_prompt_lengthen(&work->prompt));
     return HEARTH_OK;
+}
+
+/* Once for the whole run, so that a new measurement cannot change the model midway. */
+static hearth_status choose_model(refinement *work, json_t **reasons, hearth_error *error) {
+    json_t *wanted = json_pack("{s:s}", "workload", "refine");
+    json_object_update(wanted, work->target);
+    model_plan plan;
+    hearth_status status = plan_make(wanted, &plan, error);
+    json_decref(wanted);
+    TRY(status);
+    json_object_set_new(work->target, "model", json_from_text(plan.artifact.id));
+    *reasons = json_incref(json_object_get(plan.shown, "reasons"));
+    plan_free(&plan);
+    return HEARTH_OK;
+}
+
+/* It has no owner, and so outlasts the segments' state. */
+static hearth_status cache_stable_start(const refinement *work, const refine_options *options, hearth_error *error) {
+    json_t *request = refine_prompt_request(&work->prompt, "");
+    json_object_set_new(request, "max_tokens", json_integer(1));
+    hearth_status status = call(work, options, "reply", request, NULL, error);
+    if (status == HEARTH_CONTEXT_EXCEEDED)
+        error_prefix(error, "the instruction and the glossary");
+    return status;
+}
+
+hearth_status refine_load(refinement *work, const refine_options *options, hearth_error *error) {
+    json_t *reasons = NULL, *described = NULL;
+    work->target = json_deep_copy(options->target);
+    if (!json_object_get(work->target, "model") && !json_object_get(work->target, "profile"))
+        TRY(choose_model(work, &reasons, error));
+    hearth_status status = call(work, options, "describe", json_object(), &described, error);
+    work->described = described;
+    json_object_set_new(json_object_get(described, "plan"), "reasons", reasons);
+    TRY(status);
+    TRY(fit_to_grid(work, options, error));
+    return cache_stable_start(work, options, error);
 }
 
 static digest journal_key(const refinement *work, const refine_options *options) {
@@ -81,6 +125,7 @@ static hearth_status ask(refinement *work, const refine_options *options, json_t
                          hearth_error *error) {
     double started_at = clock_ms();
     json_t *result = NULL;
+    json_object_set_new(request, "owner", json_string(work->owner.text));
     TRY(call(work, options, "reply", json_incref(request), &result, error));
     *answer = json_pack("{s:O, s:O, s:O?, s:O, s:f}", "text", json_object_get(result, "text"), "finish",
                         json_object_get(result, "finish"), "ttft_ms", json_object_get(result, "ttft_ms"), "usage",
@@ -160,7 +205,9 @@ static hearth_status refine_segment(refinement *work, const refine_options *opti
 }
 
 hearth_status refine_run(refinement *work, const refine_options *options, hearth_error *error) {
-    TRY(refine_journal_open(journal_key(work, options), &work->journal, error));
+    digest key = journal_key(work, options);
+    work->owner = digest_text(key);
+    TRY(refine_journal_open(key, &work->journal, error));
     for (; work->done < work->source.segments.count; work->done++) {
         if (!options->progress(work, options->context))
             return FAIL(error, HEARTH_CANCELLED, "interrupted");
@@ -169,7 +216,16 @@ hearth_status refine_run(refinement *work, const refine_options *options, hearth
     return HEARTH_OK;
 }
 
+/* The segments' state would only crowd out the cache, and flatter a later measurement. */
+static void forget_segments(const refinement *work) {
+    json_t *request = json_pack("{s:s, s:s}", "op", "forget", "owner", work->owner.text);
+    node_call(request, NULL, NULL, NULL, NULL);
+    json_decref(request);
+}
+
 void refine_close(refinement *work, bool delivered) {
+    if (delivered && work->usage.answers > 0)
+        forget_segments(work);
     refine_journal_close(&work->journal, delivered);
     for (size_t i = 0; i < work->source.segments.count; i++) {
         free(work->segments[i].spoken);
@@ -179,6 +235,7 @@ void refine_close(refinement *work, bool delivered) {
     free(work->segments);
     free((void *)work->texts);
     json_decref(work->described);
+    json_decref(work->target);
     refine_prompt_free(&work->prompt);
     transcript_free(&work->source);
 }

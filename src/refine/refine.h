@@ -31,6 +31,8 @@ typedef struct refinement {
     char **texts;              /* for transcript_write */
     bool marks_sentences;
     size_t done, resumed;
+    json_t *target;    /* with the model that the planner chose */
+    short_text owner;  /* of the segments' cached state */
     json_t *described; /* the node's `describe`; NULL until the model is loaded */
     refine_usage usage;
     refine_journal journal;
@@ -49,7 +51,7 @@ typedef struct refine_options {
 hearth_status refine_open(const char *path, const char *glossary, refinement *work, hearth_error *error);
 /* The request for a segment, or NULL for one that the model is not asked about. */
 json_t *refine_request(const refinement *work, size_t index);
-/* Has the planner pick a route, and loads its model. */
+/* Has the planner pick a route, loads its model and evaluates the instruction. */
 hearth_status refine_load(refinement *work, const refine_options *options, hearth_error *error);
 hearth_status refine_run(refinement *work, const refine_options *options, hearth_error *error);
 /* Until the result is `delivered`, the answers stay on disk for another run. */

@@ -116,7 +116,7 @@ static digest chain_text(digest before, const char *text) { return digest_chain(
 
 /* Two measurements compare only if all of this was the same. */
 static json_t *trial_of(const refinement *work, const refine_options *options, const string_list *reference) {
-    digest trial = chain_text(chain_text((digest){0}, work->prompt.instruction), work->prompt.examples);
+    digest trial = work->prompt.wording;
     for (size_t i = 0; i < reference->count; i++)
         trial = chain_text(chain_text(trial, work->segments[i].spoken), reference->items[i]);
     int64_t threads = json_integer_at(options->target, "threads", 0);

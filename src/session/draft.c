@@ -69,24 +69,41 @@ static float cost_of(const drafter *drafts, size_t rows) {
     return 1 + each + (drafts->free_rows >= FLAT_COST_FROM ? MIN(0.4F * (float)(rows - 1), 3) : 0);
 }
 
+/* Weighs a draft as it grows by one token at a time. */
+typedef struct weighing {
+    size_t length, best;
+    float survival, expected, best_gain;
+} weighing;
+
+static weighing weighing_start(void) { return (weighing){.survival = 1, .expected = 1, .best_gain = least_gain}; }
+
+static void weigh_next(const drafter *drafts, weighing *draft, float chance) {
+    draft->length++;
+    draft->survival *= chance;
+    draft->expected += draft->survival;
+    float gain = draft->expected / cost_of(drafts, draft->length + 1);
+    if (gain > draft->best_gain) {
+        draft->best_gain = gain;
+        draft->best = draft->length;
+    }
+}
+
 size_t drafter_propose(const drafter *drafts, const hearth_token *tokens, size_t count, hearth_token *draft,
                        size_t most) {
-    size_t best = 0;
-    float best_gain = least_gain;
-    float expected = 1;
-    float survival = 1;
+    weighing weighed = weighing_start();
     for (size_t i = 0; drafts->matched && i < most; i++) {
         size_t from = drafts->source + i;
         draft[i] = from < count ? tokens[from] : draft[from - count];
-        survival *= chance_right(drafts, drafts->matched + i);
-        expected += survival;
-        float gain = expected / cost_of(drafts, i + 2);
-        if (gain > best_gain) {
-            best_gain = gain;
-            best = i + 1;
-        }
+        weigh_next(drafts, &weighed, chance_right(drafts, drafts->matched + i));
     }
-    return best;
+    return weighed.best;
+}
+
+size_t drafter_best_length(const drafter *drafts, float chance, size_t most) {
+    weighing weighed = weighing_start();
+    while (weighed.length < most)
+        weigh_next(drafts, &weighed, chance);
+    return weighed.best;
 }
 
 void drafter_free(drafter *drafts) {

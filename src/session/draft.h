@@ -21,4 +21,6 @@ void drafter_follow(drafter *drafts, const hearth_token *tokens, size_t count);
 /* Writes up to `most` tokens: as many as are expected to save the most time. */
 size_t drafter_propose(const drafter *drafts, const hearth_token *tokens, size_t count, hearth_token *draft,
                        size_t most);
+/* How many to draft of `most` guesses that each have this chance of being right. */
+size_t drafter_best_length(const drafter *drafts, float chance, size_t most);
 void drafter_free(drafter *drafts);

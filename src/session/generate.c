@@ -1,7 +1,7 @@
 /* The generation loop. A step evaluates the last token together with a draft, then samples row after row for as long
  * as the samples are what was drafted. So the output is always what sampling chose. */
 #include "base/clock.h"
-#include "session/draft.h"
+#include "session/prediction.h"
 #include "session/private.h"
 #include "session/sampler.h"
 #include "session/text_stream.h"
@@ -16,6 +16,7 @@ typedef struct generation {
     sampler chooser;
     text_stream text;
     drafter drafts;
+    prediction expected;
     size_t most_drafted, made;
     bool done;
     hearth_finish finish;
@@ -81,6 +82,7 @@ static void emit(generation *run, hearth_token token, const float *logits) {
         finish(run, HEARTH_FINISH_CONTEXT);
     if (run->most_drafted)
         drafter_follow(&run->drafts, session->tokens.items, session->tokens.count);
+    prediction_follow(&run->expected, model, token);
 }
 
 /* Fills `batch` with the last token, which the engine has not seen, and a draft. Returns the draft's length. */
@@ -94,7 +96,8 @@ static size_t propose(generation *run, hearth_token *batch) {
     if (run->options.max_tokens && session->model->measured.grid == 1)
         most = MIN(most, run->options.max_tokens - run->made - 1);
     batch[0] = tokens->items[tokens->count - 1];
-    return drafter_propose(&run->drafts, tokens->items, tokens->count, batch + 1, most);
+    size_t predicted = prediction_propose(&run->expected, &run->drafts, batch + 1, most);
+    return predicted ? predicted : drafter_propose(&run->drafts, tokens->items, tokens->count, batch + 1, most);
 }
 
 static hearth_status step(generation *run, hearth_error *error) {
@@ -146,6 +149,10 @@ static hearth_status start(generation *run, const hearth_generate_options *optio
     run->drafts.free_rows = model->info.free_rows;
     if (session->tokens.count >= model->info.context)
         finish(run, HEARTH_FINISH_CONTEXT);
+    /* A prediction that cannot be tokenized only goes unused. */
+    const char *predicted = run->options.prediction;
+    if (predicted && run->most_drafted)
+        hearth_tokenize(session->model, predicted, strlen(predicted), 0, &run->expected.tokens, NULL);
     return HEARTH_OK;
 }
 
@@ -164,6 +171,7 @@ hearth_status hearth_session_generate(hearth_session *session, const hearth_gene
     if (ending)
         *ending = (hearth_ending){run.text.stopped ? HEARTH_FINISH_STOP : run.finish, run.text.stop_index};
     drafter_free(&run.drafts);
+    hearth_tokens_free(&run.expected.tokens);
     text_stream_free(&run.text);
     sampler_free(&run.chooser);
     return status;

@@ -8,8 +8,7 @@
 #include <math.h>
 
 #define EVIDENCE_VERSION 1
-/* Inside the profiles' folder, which the node watches to know when to plan again. */
-#define EVIDENCE_FOLDER "profiles/refine"
+#define EVIDENCE_FOLDER "measurements/refine"
 #define FEWEST_SEGMENTS 50
 /* Twice the pace of speech. */
 #define SPARE_WORDS_PER_SECOND 5

@@ -17,7 +17,7 @@ typedef struct model_plan {
 
 /* `target` may have model, profile, device, ctx, threads, grid and kv_type; what it has is never overruled. The rest
  * comes from the profile, else from the fastest measured route unless it has "unmeasured": true, else from defaults.
- * Nothing is loaded or measured. */
+ * With "workload": "refine" and no model, evidence.h may choose another. Nothing is loaded or measured. */
 hearth_status plan_make(const json_t *target, model_plan *plan, hearth_error *error);
 /* {"model", "artifact", "path", "runtime", "format", "weights", "device", "context", "threads", "kv_type",
  * "memory_bytes", "profile", "reasons"}. With `opened`, the device is the one that the engine took, and "provider",

@@ -53,6 +53,25 @@ static void drafts_change_nothing_but_the_time(void **unused) {
     hearth_model_close(model);
 }
 
+static void a_prediction_is_followed_past_its_mistakes(void **unused) {
+    (void)unused;
+    static const char text[] = "Days: Monday, Tuesday,";
+    static const char *const predictions[] = {NULL, " wednesday, thursday Friday, Someday, Sunday", "\xFF 1 2 3 4 5"};
+    hearth_model *model = open_model(TEST_MODEL("q8_0"), (hearth_model_options){0});
+    hearth_tokens prompt = {0};
+    assert_ok(hearth_tokenize(model, text, strlen(text), HEARTH_TEXT_START, &prompt, &test_error));
+    for (size_t i = 0; i < COUNT_OF(predictions); i++) {
+        hearth_session *session = open_session(model);
+        char *days = reply(session, &prompt, (hearth_generate_options){.max_tokens = 7, .prediction = predictions[i]}, NULL);
+        assert_string_equal(days, " Wednesday, Thursday, Friday, Saturday");
+        assert_int_equal(hearth_session_metrics(session)->accepted_tokens >= 3, i == 1);
+        free(days);
+        hearth_session_close(session);
+    }
+    hearth_tokens_free(&prompt);
+    hearth_model_close(model);
+}
+
 static void the_drafter_copies_at_length_and_leaves_noise_alone(void **unused) {
     (void)unused;
     hearth_token tokens[700];
@@ -160,6 +179,7 @@ static void a_bad_model_or_option_is_named(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drafts_change_nothing_but_the_time),
+        cmocka_unit_test(a_prediction_is_followed_past_its_mistakes),
         cmocka_unit_test(the_drafter_copies_at_length_and_leaves_noise_alone),
         cmocka_unit_test(a_seed_repeats_and_another_differs),
         cmocka_unit_test(refusals_change_nothing),

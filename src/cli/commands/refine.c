@@ -21,8 +21,7 @@ typedef struct pace {
 static bool show_progress(const refinement *work, void *context) {
     pace *since = context;
     size_t total = work->source.segments.count;
-    /* The first new segment also evaluates the instruction, so it would spoil the estimate. */
-    if (work->usage.answers <= (double)work->resumed + 1)
+    if (work->usage.answers <= (double)work->resumed)
         *since = (pace){clock_ms(), work->done};
     size_t timed = work->done - since->started_with;
     if (!work->described)

@@ -1,0 +1,50 @@
+#include "session/prediction.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LOOK_AHEAD = 3 };
+
+/* How often the caller is right, until the output shows better. It counts as this many guesses. */
+static const float expected_right = 0.88F;
+static const float expected_weight = 10;
+
+static bool are_alike(const hearth_model *model, hearth_token a, hearth_token b) {
+    size_t a_size = 0, b_size = 0;
+    const char *a_bytes = hearth_token_bytes(model, a, &a_size), *b_bytes = hearth_token_bytes(model, b, &b_size);
+    return a_size == b_size && strncasecmp(a_bytes, b_bytes, a_size) == 0;
+}
+
+static bool starts_with_punctuation(const hearth_model *model, hearth_token token) {
+    size_t size = 0;
+    const char *bytes = hearth_token_bytes(model, token, &size);
+    return size && ispunct((unsigned char)*bytes);
+}
+
+void prediction_follow(prediction *expected, const hearth_model *model, hearth_token token) {
+    size_t left = expected->tokens.count - expected->next;
+    if (left == 0)
+        return;
+    const hearth_token *coming = expected->tokens.items + expected->next;
+    /* The first token is never drafted, so it says nothing of how drafts fare. */
+    expected->guesses += expected->next > 0;
+    expected->right += expected->next > 0 && token == coming[0];
+    for (size_t i = 0; i < MIN(left, LOOK_AHEAD); i++) {
+        if (are_alike(model, token, coming[i])) {
+            expected->next += i + 1;
+            return;
+        }
+    }
+    /* A word replaces a word, and a mark a mark. Otherwise the token was put in. */
+    expected->next += starts_with_punctuation(model, token) == starts_with_punctuation(model, coming[0]);
+}
+
+size_t prediction_propose(const prediction *expected, const drafter *drafts, hearth_token *draft, size_t most) {
+    float chance =
+        ((float)expected->right + expected_weight * expected_right) / ((float)expected->guesses + expected_weight);
+    size_t count = drafter_best_length(drafts, chance, MIN(most, expected->tokens.count - expected->next));
+    if (count)
+        memcpy(draft, expected->tokens.items + expected->next, count * sizeof *draft);
+    return count;
+}
