@@ -43,8 +43,14 @@ hearth_status question_request(const cli_call *call, const char *op, json_t **re
     return status;
 }
 
+char *indexing_text(const char *root, size_t done, size_t total) {
+    return total ? xformat("Indexing: %zu of %zu files in %s", done, total, root)
+                 : xformat("Looking for files: %zu so far in %s", done, root);
+}
+
 typedef struct watcher {
     answer_options options;
+    const char *root;
     bool has_enough;
     double started_at;
     char *activity; /* for the progress line; NULL once the answer itself shows */
@@ -106,8 +112,7 @@ static void take_event(watcher *watch, const json_t *event) {
     } else if (text_equals(type, "queued")) {
         set_activity(watch, xformat("Waiting: %" PRId64 " ahead in the queue", json_integer_at(event, "ahead", 0)));
     } else if (text_equals(type, "indexing")) {
-        set_activity(watch, xformat("Indexing: %" PRId64 " of %" PRId64 " files", json_integer_at(event, "done", 0),
-                                    json_integer_at(event, "total", 0)));
+        set_activity(watch, indexing_text(watch->root, (size_t)json_integer_at(event, "done", 0), (size_t)json_integer_at(event, "total", 0)));
     } else if (text_equals(type, "start")) {
         set_activity(watch, xstrdup("Reading"));
     } else if (text_equals(type, "loading")) {
@@ -146,7 +151,7 @@ json_t *unfinished_turn(const json_t *request, const buffer *received) {
 }
 
 hearth_status answer_get(const json_t *request, answer_options options, json_t **result, hearth_error *error) {
-    watcher watch = {.options = options, .started_at = clock_ms()};
+    watcher watch = {.options = options, .root = json_text_at(request, "root", ""), .started_at = clock_ms()};
     set_activity(&watch, xstrdup("Preparing"));
     hearth_status status = node_call(request, on_event, &watch, result, error);
     end_answer_line(&watch);

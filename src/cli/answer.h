@@ -29,3 +29,5 @@ json_t *unfinished_turn(const json_t *request, const buffer *received);
 void answer_summarise(const json_t *result);
 /* Such as "smollm2 on cpu". */
 NEVER_NULL char *plan_summary(const json_t *plan);
+/* The progress line for an index_progress_fn's counts. */
+NEVER_NULL char *indexing_text(const char *root, size_t done, size_t total);

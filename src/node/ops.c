@@ -83,7 +83,7 @@ static hearth_status run_ask(worker *self, json_t *request, json_t **result, hea
 }
 
 static hearth_status run_explain(worker *self, json_t *request, json_t **result, hearth_error *error) {
-    return workspace_explain(self->session, request, result, error);
+    return workspace_explain(self->session, request, emit, self, result, error);
 }
 
 static hearth_status run_warm(worker *self, json_t *request, json_t **result, hearth_error *error) {

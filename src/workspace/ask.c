@@ -107,10 +107,10 @@ hearth_status workspace_ask(hearth_session *session, const json_t *request, repl
     return status;
 }
 
-hearth_status workspace_explain(hearth_session *session, const json_t *request, json_t **result, hearth_error *error) {
+hearth_status workspace_explain(hearth_session *session, const json_t *request, reply_emit_fn emit, void *context, json_t **result, hearth_error *error) {
     double started = clock_ms();
     plan p = {.session = session, .request = request};
-    hearth_status status = make_plan(&p, TO_EXPLAIN, (listener){0}, error);
+    hearth_status status = make_plan(&p, TO_EXPLAIN, (listener){emit, context}, error);
     if (status == HEARTH_OK) {
         double planning_ms = clock_ms() - started;
         *result = manifest_make(&p);

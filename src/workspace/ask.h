@@ -13,7 +13,7 @@
  *   and reply.h's keys for sampling, max_tokens, stop, response_format, owner and no_cache.
  *
  * Events are reply.h's, and {"type": "notice", "text"} for what the user should be told (old turns summarised, a log
- * condensed, a file that the model read), and {"type": "indexing", "done", "total"} while many files are read.
+ * condensed, a file that the model read), and {"type": "indexing", "done", "total"} as index_progress_fn is told.
  *
  * ask's result is reply.h's, with
  *   turn       to keep whole and pass back in "turns": {"question", "answer"}, and more that keeps the turn cached
@@ -38,7 +38,7 @@
 hearth_status workspace_ask(hearth_session *session, const json_t *request, reply_emit_fn emit, void *context,
                             json_t **result, hearth_error *error);
 /* Evaluates nothing. */
-hearth_status workspace_explain(hearth_session *session, const json_t *request, json_t **result, hearth_error *error);
+hearth_status workspace_explain(hearth_session *session, const json_t *request, reply_emit_fn emit, void *context, json_t **result, hearth_error *error);
 /* For idle time: evaluates and stores the stable prefix of the files as they are now, followed by any "turns", and
  * only then makes it the baseline. hearth_session_cancel stops it and keeps what was done. It is cheap when nothing
  * changed. */

@@ -22,6 +22,13 @@ hearth_status workspace_pins(const char *root, string_list *names, hearth_error 
     return HEARTH_OK;
 }
 
+static bool is_ignored_folder(const char *root, const char *name) {
+    workspace_ignores *ignores = NULL;
+    bool is_ignored = workspace_ignores_open(root, &ignores, NULL) == HEARTH_OK && workspace_ignored(ignores, name, true);
+    workspace_ignores_close(ignores);
+    return is_ignored;
+}
+
 static hearth_status check_pinnable(const char *root, const char *name, const char *path, bool force,
                                     hearth_error *error) {
     bool is_folder = file_stat(path).kind == FILE_FOLDER;
@@ -31,6 +38,8 @@ static hearth_status check_pinnable(const char *root, const char *name, const ch
     if (reason == EXCLUDED_SECRET && (!force || is_folder))
         return FAIL(error, HEARTH_DENIED, "%s is named like a secret; --force pins such a file all the same", path);
     if (reason != EXCLUDED_ODD_NAME) {
+        if (is_folder && is_ignored_folder(root, name))
+            return FAIL(error, HEARTH_DENIED, "cannot pin %s: the folder is ignored; pin its files by name", path);
         source file = {0};
         reason = is_folder ? EXCLUDED_NOT : source_read(root, name, SOURCE_PINNED_LIMIT, false, &file);
         source_free(&file);

@@ -1,5 +1,6 @@
 #include "workspace/repository.h"
 
+#include "base/file.h"
 #include "base/path.h"
 
 #include <git2/sys/repository.h>
@@ -9,6 +10,9 @@ static void start_library(void) {
     git_libgit2_init();
     /* The check guards against a stranger's hooks and settings, and none is ever run. */
     git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+    /* With these, some objects or HEAD cannot be read, which is borne anyway. The ignore rules still can. */
+    static const char *extensions[] = {"partialclone", "refstorage", "relativeworktrees"};
+    git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, extensions, COUNT_OF(extensions));
     git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
     git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, (ssize_t)(8 * MIB));
     git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)(8 * MIB));
@@ -20,14 +24,26 @@ static void need_library(void) {
     uv_once(&once, start_library);
 }
 
+/* The exclude file still counts in a repository that libgit2 cannot open, such as one with SHA-256 ids. */
+static int open_empty(git_repository **repository, const char *dot_git) {
+    char *path = path_join(dot_git, "info/exclude");
+    buffer rules = {0};
+    int result = git_repository_new(repository);
+    if (result == 0 && file_read(path, SOURCE_LIMIT, &rules, NULL) == HEARTH_OK)
+        result = git_ignore_add_rule(*repository, buffer_text(&rules));
+    buffer_free(&rules);
+    free(path);
+    return result;
+}
+
 hearth_status repository_open(const char *root, git_repository **repository, hearth_error *error) {
     need_library();
     *repository = NULL;
     char *dot_git = path_join(root, ".git");
     int result = git_repository_open_ext(repository, dot_git, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
-    free(dot_git);
     if (result < 0)
-        result = git_repository_new(repository);
+        result = open_empty(repository, dot_git);
+    free(dot_git);
     /* Whatever core.worktree says. */
     if (result == 0 && git_repository_set_workdir(*repository, root, 0) == 0)
         return HEARTH_OK;
@@ -56,6 +72,15 @@ void repository_rule_files(git_repository *repository, string_list *paths) {
         LIST_PUSH(paths, path_join(path.ptr, "ignore"));
     git_buf_dispose(&path);
     git_config_free(config);
+}
+
+bool repository_is_sparse(git_repository *repository) {
+    git_config *config = NULL;
+    int is_sparse = 0;
+    if (git_repository_config(&config, repository) == 0)
+        git_config_get_bool(&is_sparse, config, "core.sparseCheckout");
+    git_config_free(config);
+    return is_sparse;
 }
 
 git_oid repository_head(git_repository *repository) {

@@ -13,6 +13,9 @@ bool repository_ignores(git_repository *repository, const char *name, bool is_fo
 /* The files outside the work tree that hold ignore rules. */
 void repository_rule_files(git_repository *repository, string_list *paths);
 
+/* Whether committed files are absent by design. */
+bool repository_is_sparse(git_repository *repository);
+
 /* Zero where there is no commit. */
 git_oid repository_head(git_repository *repository);
 /* NULL where it cannot be read. */

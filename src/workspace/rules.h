@@ -12,6 +12,7 @@ typedef enum exclusion {
     EXCLUDED_LINK,
     EXCLUDED_ODD_NAME,
     EXCLUDED_UNREADABLE,
+    EXCLUDED_IN_HOME,
 } exclusion;
 
 /* Such as "ignored". */

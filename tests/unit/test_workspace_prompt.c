@@ -49,7 +49,7 @@ static int set_up(void **state) {
     write_file("shipping.py", "def ship_parcel(address):\n    return address\n");
     json_t *budgets = json_pack("{s:i}", "code_tokens", 300);
     json_t *summary = NULL;
-    assert_ok(workspace_init(root, budgets, NULL, &summary, &test_error));
+    assert_ok(workspace_init(root, budgets, NULL, NULL, &summary, &test_error));
     json_decref(summary);
     json_decref(budgets);
     return 0;
@@ -75,7 +75,7 @@ static json_t *request_for(const char *question, json_t *turns) {
 
 static json_t *explain_request(const json_t *request) {
     json_t *result = NULL;
-    assert_ok(workspace_explain(session, request, &result, &test_error));
+    assert_ok(workspace_explain(session, request, NULL, NULL, &result, &test_error));
     return kept(result);
 }
 

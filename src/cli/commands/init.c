@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/answer.h"
 #include "workspace/workspace.h"
 
 #include "base/text.h"
@@ -13,9 +13,10 @@ static void print_summary(json_t *summary) {
         cli_print("  left out: %lld (%s)\n", (long long)json_integer_value(count), reason);
 }
 
-static bool show_progress(size_t done, size_t total, void *context) {
-    (void)context;
-    cli_progress("Indexing: %zu of %zu files", done, total);
+static bool show_progress(size_t done, size_t total, void *root) {
+    char *text = indexing_text(root, done, total);
+    cli_progress("%s", text);
+    free(text);
     return !cli_interrupted();
 }
 
@@ -26,7 +27,7 @@ static hearth_status run(cli_call *call, hearth_error *error) {
                                 "code_tokens", json_object_get(call->options, "code-tokens"));
     json_t *summary = NULL;
 
-    hearth_status status = workspace_init(root, budgets, show_progress, &summary, error);
+    hearth_status status = workspace_init(root, budgets, show_progress, root, &summary, error);
     if (status == HEARTH_OK)
         (call->json ? cli_print_json(summary) : print_summary(summary));
     json_decref(summary);

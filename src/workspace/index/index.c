@@ -109,7 +109,7 @@ static hearth_status follow_head(workspace_index *index, hearth_error *error) {
     git_tree *tree = repository_tree(index->repository, &head);
     for (size_t i = 0; i < index->files.count; i++) {
         index_entry *file = index->files.items[i];
-        if (!tree)
+        if (!tree || file->is_in_other_repository)
             file->git = GIT_UNKNOWN;
         else if (moved || file->git == GIT_UNKNOWN)
             file->git = compare_with_head(index, tree, file);
@@ -120,7 +120,7 @@ static hearth_status follow_head(workspace_index *index, hearth_error *error) {
 }
 
 static hearth_status index_refresh(workspace_index *index, index_watcher watcher, hearth_error *error) {
-    TRY(index_scan(index, error));
+    TRY(index_scan(index, watcher, error));
     entry_list changed = {0};
     for (size_t i = 0; i < index->files.count; i++) {
         index_entry *file = index->files.items[i];

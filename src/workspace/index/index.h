@@ -25,6 +25,8 @@ struct index_entry {
 
     entry_list children; /* sorted by part */
     uint64_t rules_stamp;
+    git_repository *repository; /* if the folder is a submodule, work tree or clone of its own */
+    uint64_t repository_stamp;
 
     uint64_t seen_stamp;
     size_t number; /* its place in the index's files */
@@ -34,6 +36,7 @@ struct index_entry {
     term_vector terms, path_terms;
     file_role role;
     git_state git;
+    bool is_in_other_repository;
 };
 
 typedef struct past_commit {
@@ -75,7 +78,7 @@ index_entry *index_find_file(const workspace_index *index, const char *name);
 NEVER_NULL char *index_symbols(const workspace_index *index, const index_entry *file);
 
 /* The steps of a refresh. scan lists files whose names pass the rules, and sets their seen_stamp. */
-hearth_status index_scan(workspace_index *index, hearth_error *error);
+hearth_status index_scan(workspace_index *index, index_watcher watcher, hearth_error *error);
 hearth_status index_read_files(workspace_index *index, const entry_list *files, index_watcher watcher,
                                hearth_error *error);
 hearth_status index_read_history(workspace_index *index, hearth_error *error);

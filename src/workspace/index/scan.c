@@ -3,14 +3,20 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "workspace/index/index.h"
+#include "workspace/names.h"
 
-enum { DEEPEST = 128 };
+enum { DEEPEST = 128, ENTRIES_PER_REPORT = 1024 };
 
 typedef struct scanner {
     workspace_index *index;
     string_list own_folders; /* Hearth's, which may lie inside the workspace */
+    char *home;
+    entry_list inner; /* the folders above the present one that have a repository of their own */
     buffer path;
     int64_t now_ns;
+    index_watcher watcher;
+    size_t entries_made;
+    bool is_cancelled;
 } scanner;
 
 static uint64_t stamp_of(const file_info *info) {
@@ -36,7 +42,7 @@ static uint64_t with_rule_file(const scanner *scan, uint64_t rules, const char *
 static const char *path_of(scanner *scan, const char *name, const char *suffix) {
     buffer_resize(&scan->path, 0);
     buffer_puts(&scan->path, scan->index->root);
-    if (*name && !text_ends_with(scan->index->root, "/"))
+    if (*name)
         buffer_putc(&scan->path, '/');
     buffer_puts(&scan->path, name);
     buffer_puts(&scan->path, suffix);
@@ -48,6 +54,7 @@ void index_entry_free(index_entry *entry) {
         return;
     for (size_t i = 0; i < entry->children.count; i++)
         index_entry_free(entry->children.items[i]);
+    git_repository_free(entry->repository);
     free(entry->children.items);
     free(entry->terms.items);
     free(entry->path_terms.items);
@@ -55,15 +62,25 @@ void index_entry_free(index_entry *entry) {
     free(entry);
 }
 
+static bool is_ignored(const scanner *scan, const index_entry *entry) {
+    for (size_t i = 0; i < scan->inner.count; i++) {
+        const index_entry *folder = scan->inner.items[i];
+        if (repository_ignores(folder->repository, name_inside(folder->name, entry->name), entry->is_folder))
+            return true;
+    }
+    return repository_ignores(scan->index->repository, entry->name, entry->is_folder);
+}
+
 static exclusion judge_name(scanner *scan, const index_entry *entry) {
     exclusion reason = exclusion_of_name(entry->part, entry->is_folder);
     if (!reason && !entry->is_folder && is_secret_data(entry->name))
         reason = EXCLUDED_SECRET;
+    if (!reason && is_hidden_in_home(scan->home, scan->index->root, entry->name))
+        reason = EXCLUDED_IN_HOME;
     for (size_t i = 0; !reason && entry->is_folder && i < scan->own_folders.count; i++)
         if (text_equals(path_of(scan, entry->name, ""), scan->own_folders.items[i]))
             reason = EXCLUDED_IGNORED;
-    if (!reason && (text_starts_with(entry->part, FILE_TEMPORARY_MARK) ||
-                    repository_ignores(scan->index->repository, entry->name, entry->is_folder)))
+    if (!reason && (text_starts_with(entry->part, FILE_TEMPORARY_MARK) || is_ignored(scan, entry)))
         reason = EXCLUDED_IGNORED;
     return reason;
 }
@@ -74,6 +91,8 @@ static index_entry *entry_make(scanner *scan, const index_entry *folder, const c
     entry->part = entry->name + strlen(entry->name) - strlen(part);
     entry->is_folder = file_lstat(path_of(scan, entry->name, "")).kind == FILE_FOLDER;
     entry->by_name = judge_name(scan, entry);
+    if (++scan->entries_made % ENTRIES_PER_REPORT == 0 && scan->watcher.progress)
+        scan->is_cancelled = !scan->watcher.progress(scan->entries_made, 0, scan->watcher.context);
     return entry;
 }
 
@@ -85,7 +104,7 @@ static void list_again(scanner *scan, index_entry *folder, bool rules_changed) {
     entry_list old = folder->children;
     folder->children = (entry_list){0};
     size_t next = 0;
-    for (size_t i = 0; i < parts.count; i++) {
+    for (size_t i = 0; i < parts.count && !scan->is_cancelled; i++) {
         while (next < old.count && strcmp(old.items[next]->part, parts.items[i]) < 0)
             index_entry_free(old.items[next++]);
         if (is_version_control(parts.items[i]))
@@ -109,6 +128,7 @@ static void list_again(scanner *scan, index_entry *folder, bool rules_changed) {
 static void visit_file(scanner *scan, index_entry *file, const file_info *info) {
     if (info->kind == FILE_REGULAR && info->size <= SOURCE_LIMIT) {
         file->seen_stamp = settled_stamp(scan, info);
+        file->is_in_other_repository = scan->inner.count > 0;
         LIST_PUSH(&scan->index->files, file);
         return;
     }
@@ -117,6 +137,48 @@ static void visit_file(scanner *scan, index_entry *file, const file_info *info) 
                        : info->kind == FILE_REGULAR ? EXCLUDED_LARGE
                                                     : EXCLUDED_UNREADABLE;
     LIST_PUSH(&scan->index->left_out, file);
+}
+
+/* Opens the repository in the folder `name` again if it appeared, was replaced or has other settings. */
+static hearth_status follow_repository(scanner *scan, const char *name, git_repository **repository, uint64_t *stamp,
+                                       hearth_error *error) {
+    file_info config = file_stat(path_of(scan, name, "/.git/config"));
+    uint64_t now = stamp_of(&config) + file_lstat(path_of(scan, name, "/.git")).inode;
+    now = with_rule_file(scan, now, path_of(scan, name, "/.git/info/exclude"));
+    if (*repository && now == *stamp)
+        return HEARTH_OK;
+    git_repository_free(*repository);
+    *stamp = now;
+    return repository_open(path_of(scan, name, ""), repository, error);
+}
+
+static uint64_t with_rules_of(const scanner *scan, uint64_t rules, git_repository *repository) {
+    string_list paths = {0};
+    repository_rule_files(repository, &paths);
+    for (size_t i = 0; i < paths.count; i++)
+        rules = with_rule_file(scan, rules, paths.items[i]);
+    string_list_free(&paths);
+    return rules;
+}
+
+static void visit_folder(scanner *scan, index_entry *folder, const file_info *info, uint64_t rules, int depth);
+
+/* A repository inside the workspace has exclude files of its own, which the outer one knows nothing of. */
+static void enter_folder(scanner *scan, index_entry *folder, const file_info *info, uint64_t rules, int depth) {
+    bool may_have_repository = folder->repository || folder->stamp != stamp_of(info);
+    if (!may_have_repository || file_lstat(path_of(scan, folder->name, "/.git")).kind == FILE_ABSENT) {
+        git_repository_free(folder->repository);
+        folder->repository = NULL;
+        visit_folder(scan, folder, info, rules, depth);
+    } else if (follow_repository(scan, folder->name, &folder->repository, &folder->repository_stamp, NULL) == HEARTH_OK) {
+        LIST_PUSH(&scan->inner, folder);
+        visit_folder(scan, folder, info, with_rules_of(scan, rules + folder->repository_stamp, folder->repository), depth);
+        scan->inner.count--;
+    } else {
+        folder->by_content = EXCLUDED_UNREADABLE;
+        folder->stamp = 0;
+        LIST_PUSH(&scan->index->left_out, folder);
+    }
 }
 
 static void visit_folder(scanner *scan, index_entry *folder, const file_info *info, uint64_t rules, int depth) {
@@ -138,7 +200,7 @@ static void visit_folder(scanner *scan, index_entry *folder, const file_info *in
         LIST_PUSH(&scan->index->left_out, folder);
         return;
     }
-    for (size_t i = 0; i < folder->children.count && scan->index->files.count <= INDEX_MAX_FILES; i++) {
+    for (size_t i = 0; i < folder->children.count && scan->index->files.count <= INDEX_MAX_FILES && !scan->is_cancelled; i++) {
         index_entry *entry = folder->children.items[i];
         if (entry->by_name) {
             LIST_PUSH(&scan->index->left_out, entry);
@@ -146,32 +208,10 @@ static void visit_folder(scanner *scan, index_entry *folder, const file_info *in
         }
         file_info found = file_lstat(path_of(scan, entry->name, ""));
         if (entry->is_folder)
-            visit_folder(scan, entry, &found, rules, depth + 1);
+            enter_folder(scan, entry, &found, rules, depth + 1);
         else
             visit_file(scan, entry, &found);
     }
-}
-
-/* Opens the repository again if it appeared, was replaced or has other settings. */
-static hearth_status follow_repository(scanner *scan, hearth_error *error) {
-    workspace_index *index = scan->index;
-    file_info config = file_stat(path_of(scan, ".git", "/config"));
-    uint64_t stamp = stamp_of(&config) + file_lstat(path_of(scan, ".git", "")).inode;
-    if (index->repository && stamp == index->repository_stamp)
-        return HEARTH_OK;
-    git_repository_free(index->repository);
-    index->repository_stamp = stamp;
-    return repository_open(index->root, &index->repository, error);
-}
-
-static uint64_t outer_rules(scanner *scan) {
-    string_list paths = {0};
-    repository_rule_files(scan->index->repository, &paths);
-    uint64_t rules = scan->index->repository_stamp;
-    for (size_t i = 0; i < paths.count; i++)
-        rules = with_rule_file(scan, rules, paths.items[i]);
-    string_list_free(&paths);
-    return rules;
 }
 
 static void find_own_folders(string_list *folders) {
@@ -184,18 +224,25 @@ static void find_own_folders(string_list *folders) {
     }
 }
 
-hearth_status index_scan(workspace_index *index, hearth_error *error) {
-    scanner scan = {.index = index, .now_ns = clock_unix_ms() * 1000000};
+hearth_status index_scan(workspace_index *index, index_watcher watcher, hearth_error *error) {
+    /* It holds /proc and /sys, where reading a file may never end. */
+    if (text_equals(index->root, "/"))
+        return FAIL(error, HEARTH_INVALID, "/ cannot be a workspace; go to a project's folder");
+    scanner scan = {.index = index, .home = home_of_user(), .now_ns = clock_unix_ms() * 1000000, .watcher = watcher};
     index->files.count = index->left_out.count = 0;
     file_info info = file_lstat(index->root);
-    hearth_status status = follow_repository(&scan, error);
+    hearth_status status = follow_repository(&scan, "", &index->repository, &index->repository_stamp, error);
     if (status == HEARTH_OK) {
         find_own_folders(&scan.own_folders);
-        visit_folder(&scan, index->top, &info, outer_rules(&scan), 0);
+        visit_folder(&scan, index->top, &info, with_rules_of(&scan, index->repository_stamp, index->repository), 0);
     }
     string_list_free(&scan.own_folders);
     buffer_free(&scan.path);
+    free(scan.inner.items);
+    free(scan.home);
     TRY(status);
+    if (scan.is_cancelled)
+        return FAIL(error, HEARTH_CANCELLED, "cancelled while indexing");
     if (index->top->by_content)
         return FAIL(error, HEARTH_IO, "cannot read the folder %s or its .gitignore", index->root);
     if (index->files.count > INDEX_MAX_FILES)

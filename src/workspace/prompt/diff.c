@@ -1,4 +1,5 @@
 /* Uncommitted changes, as a diff between texts that both passed the rules. Only files of the index take part. */
+#include "workspace/names.h"
 #include "workspace/prompt/plan.h"
 
 enum { MOST_FILES = 24, BYTES_PER_TOKEN = 3, LEAST_TOKENS = 32 };
@@ -98,6 +99,38 @@ static void insert_by_path(json_t *segments, size_t first, json_t *segment) {
     json_array_insert(segments, at, segment);
 }
 
+typedef struct deletions {
+    const workspace_index *index;
+    buffer text;
+    size_t count;
+} deletions;
+
+static int note_if_deleted(const char *folder, const git_tree_entry *entry, void *context) {
+    deletions *found = context;
+    char *name = xformat("%s%s", folder, git_tree_entry_name(entry));
+    if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB && !index_find(found->index, name) &&
+        !exclusion_of_path(name, false) && !repository_ignores(found->index->repository, name, false) &&
+        found->count++ < MOST_FILES)
+        buffer_format(&found->text, "%s %s", found->text.size ? "," : "Uncommitted deletions:", name);
+    free(name);
+    return found->count > MOST_FILES ? GIT_EUSER : 0;
+}
+
+/* Returns the tokens that their names took. */
+static size_t add_deletions(const plan *p, const git_tree *head, size_t budget, json_t *segments) {
+    deletions found = {.index = p->index};
+    if (head && !repository_is_sparse(p->index->repository))
+        git_tree_walk(head, GIT_TREEWALK_PRE, note_if_deleted, &found);
+    if (found.count == 0)
+        return 0;
+    buffer_puts(&found.text, found.count > MOST_FILES ? " and more\n\n" : "\n\n");
+    json_t *segment = segment_make(p->model, "diff", &found.text, "deleted, uncommitted");
+    size_t tokens = segment_count(segment, "tokens");
+    bool is_added = tokens <= budget && !plan_has_shown(p, segment) && json_array_append(segments, segment) == 0;
+    json_decref(segment);
+    return is_added ? tokens : 0;
+}
+
 void diff_add(plan *p, size_t budget, bool is_wanted, json_t *segments) {
     entry_list files = {0};
     for (git_state state = GIT_MODIFIED; state <= GIT_UNTRACKED; state++) {
@@ -108,7 +141,8 @@ void diff_add(plan *p, size_t budget, bool is_wanted, json_t *segments) {
             if (p->index->files.items[i]->git == state)
                 offer(p, p->index->files.items[i], is_wanted, &files);
     }
-    git_tree *head = files.count ? repository_tree(p->index->repository, &p->index->head) : NULL;
+    git_tree *head = files.count || is_wanted ? repository_tree(p->index->repository, &p->index->head) : NULL;
+    budget -= is_wanted ? add_deletions(p, head, budget, segments) : 0;
     size_t first = json_array_size(segments);
     for (size_t i = 0; i < files.count && budget >= LEAST_TOKENS; i++) {
         json_t *segment =
