@@ -25,7 +25,9 @@ def hearth(setup: Setup, workspace: Path, *arguments: str, with_model: bool = Tr
     model = ["--model", str(setup.models[0]), "--threads", str(setup.threads), "--ctx", str(setup.context)]
     command = [str(PROGRAM), *arguments, *(model if with_model else [])]
     env = os.environ | {"HEARTH_HOME": str(setup.folder / "home")}
-    return subprocess.check_output(command, cwd=workspace, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, text=True)
+    return subprocess.check_output(
+        command, cwd=workspace, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, text=True
+    )
 
 
 def pin_all(setup: Setup, workspace: Path) -> None:

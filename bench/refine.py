@@ -26,7 +26,9 @@ def refine(hearth: Hearth, segments: list[str], option: str) -> str:
     command += ["--model", str(hearth.model), "--threads", str(setup.threads), "--ctx", str(setup.context)]
     command += ["--device", setup.device]
     environment = os.environ | hearth.environment()
-    return subprocess.run(command, input="\n".join(segments), env=environment, text=True, capture_output=True, check=True).stdout
+    return subprocess.run(
+        command, input="\n".join(segments), env=environment, text=True, capture_output=True, check=True
+    ).stdout
 
 
 def body_for(request: dict[str, Any]) -> dict[str, Any]:
@@ -60,7 +62,9 @@ def main() -> None:
     given = parser.parse_args()
     suite = (SUITE / "suite.txt").read_text().splitlines()
     with setup_from(given, CONTEXT) as setup, ExitStack() as running:
-        report = Report(f"{setup.models[0].name}, {setup.device}, {setup.threads} threads, {given.segments} segments a round")
+        report = Report(
+            f"{setup.models[0].name}, {setup.device}, {setup.threads} threads, {given.segments} segments a round"
+        )
         hearth = running.enter_context(Hearth(setup))
         servers = [hearth, *(running.enter_context(peer) for peer in peers_from(given, setup))]
         for server in servers:

@@ -96,9 +96,13 @@ def test_the_input_is_replaced_only_when_asked(shared_hearth, scripted):
 
 
 def test_bad_input_is_refused_before_a_model_is_needed(hearth):
-    assert "bad.srt: line 7: this timing" in hearth.fails("refine", write(hearth, "bad.srt", SRT.replace("00:00:02,000 -->", "00:00:02 -->")))
+    assert "bad.srt: line 7: this timing" in hearth.fails(
+        "refine", write(hearth, "bad.srt", SRT.replace("00:00:02,000 -->", "00:00:02 -->"))
+    )
     good = write(hearth, "good.txt", "one\ntwo\n")
-    assert "has 1 segments and the transcript has 2" in hearth.fails("refine", good, "--reference", write(hearth, "r.txt", "one"))
+    assert "has 1 segments and the transcript has 2" in hearth.fails(
+        "refine", good, "--reference", write(hearth, "r.txt", "one")
+    )
     assert "glossary" in hearth.fails("refine", good, "--glossary", write(hearth, "g.txt", "term\n" * 1000))
     assert hearth.run("refine", write(hearth, "empty.srt", "")).stdout == ""
     assert not hearth.json("node", "status")["running"]
@@ -138,8 +142,24 @@ def rates_by_jiwer(references, texts):
 
 def test_rates_equal_jiwers(shared_hearth, scripted):
     chance = random.Random(9)
-    words = ["Hello,", "hello", "plain", "world.", "Élan", "élan", "don't", "dont", "—", "$5", "«Привет»", "漢字", "x-ray"]
-    references, texts = ([" ".join(["a", *chance.choices(words, k=chance.randrange(9))]) for _ in range(30)] for _ in "ab")
+    words = [
+        "Hello,",
+        "hello",
+        "plain",
+        "world.",
+        "Élan",
+        "élan",
+        "don't",
+        "dont",
+        "—",
+        "$5",
+        "«Привет»",
+        "漢字",
+        "x-ray",
+    ]
+    references, texts = (
+        [" ".join(["a", *chance.choices(words, k=chance.randrange(9))]) for _ in range(30)] for _ in "ab"
+    )
     references, texts = [*references, "Hello, plain world!"], [*texts, "hello plane world"]
     reference = write(shared_hearth, "reference.txt", "\n".join(references))
     result = shared_hearth.json("refine", "-", "--reference", reference, *scripted, input="\n".join(texts))
@@ -156,7 +176,10 @@ def test_the_suite_pairs_with_its_reference(hearth):
 
 def test_a_model_that_harms_is_named(hearth, scripted):
     file = write(hearth, "right.txt", "Hello, plane world.\n")
-    assert "makes transcripts worse: word errors rose from 0.0% to 33.3%" in hearth.run("refine", file, "--reference", file, *scripted).stderr
+    assert (
+        "makes transcripts worse: word errors rose from 0.0% to 33.3%"
+        in hearth.run("refine", file, "--reference", file, *scripted).stderr
+    )
     assert "makes transcripts worse" in hearth.run("refine", file, *scripted).stderr
     (stored,) = (hearth.home / "data/measurements/refine").iterdir()
     stored.write_text(later := json.dumps(json.loads(stored.read_text()) | {"version": 2}))
@@ -171,7 +194,9 @@ def install(user, name, model, **record):
         (folder / "files/model.gguf").symlink_to(model)
     record = {"licence": "mit", "source": {"repository": f"test/{name}", "revision": "abc123"}} | record
     record |= {"version": 1, "format": "gguf", "weights": "q8_0", "entry": "model.gguf"}
-    (folder / "record.json").write_text(json.dumps(record | {"files": [{"name": "model.gguf", "bytes": model.stat().st_size}]}))
+    (folder / "record.json").write_text(
+        json.dumps(record | {"files": [{"name": "model.gguf", "bytes": model.stat().st_size}]})
+    )
 
 
 def test_the_planner_moves_only_on_evidence(hearth):
@@ -183,9 +208,14 @@ def test_the_planner_moves_only_on_evidence(hearth):
         return hearth.json("refine", "-", *small, *options, input="hi")["plan"]
 
     assert "not measured on transcripts" in " ".join(plan()["reasons"])
-    heard, right = write(hearth, "heard.txt", "hello plain world\n" + "[music]\n" * 49), "Hello, plain world.\n" + "[music]\n" * 49
+    heard, right = (
+        write(hearth, "heard.txt", "hello plain world\n" + "[music]\n" * 49),
+        "Hello, plain world.\n" + "[music]\n" * 49,
+    )
     for model in "a-usual", "better":
-        result = hearth.json("refine", heard, "--reference", write(hearth, "right.txt", right), "--model", model, *small)
+        result = hearth.json(
+            "refine", heard, "--reference", write(hearth, "right.txt", right), "--model", model, *small
+        )
     assert result["model"].items() >= {"artifact": "better:gguf:q8_0", "revision": "abc123", "licence": "mit"}.items()
     (file,) = (each for each in (hearth.home / "data/measurements/refine").iterdir() if '"better:' in each.read_text())
     # The measured speed depends on this machine's load.
@@ -218,5 +248,7 @@ def test_the_planner_moves_only_on_evidence(hearth):
 @pytest.mark.parametrize("name", ["q8_0", "openvino", "onnx"])
 def test_a_real_model_improves_the_suite(hearth, name):
     result = hearth.json("refine", "--suite", *on(model_path(name)))
-    assert result["after"] == rates_by_jiwer((SUITE / "suite.reference.txt").read_text().splitlines(), result["text"].splitlines())
+    assert result["after"] == rates_by_jiwer(
+        (SUITE / "suite.reference.txt").read_text().splitlines(), result["text"].splitlines()
+    )
     assert result["after"]["written_wer"] < result["before"]["written_wer"]

@@ -14,7 +14,9 @@ def in_setup(tmp_path, script, **env):
 
 
 def test_an_environment_is_made_once_and_again_after_a_failure(tmp_path):
-    fill = 'fill() { mkdir "$1"; echo run >>runs; $2; }; folder=$(keyed tools <<<"$PINS"); ensure "$folder" fill "$folder"'
+    fill = (
+        'fill() { mkdir "$1"; echo run >>runs; $2; }; folder=$(keyed tools <<<"$PINS"); ensure "$folder" fill "$folder"'
+    )
     assert in_setup(tmp_path, f"{fill} false", PINS="a=1").returncode != 0
     for pins in ("a=1", "a=1", "a=2"):
         assert in_setup(tmp_path, f"{fill} true", PINS=pins).returncode == 0

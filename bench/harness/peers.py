@@ -33,7 +33,9 @@ class Ollama(Server):
         setup = self.setup
         for model in setup.models:
             recipe = self.folder / "Modelfile"
-            recipe.write_text(f"FROM {model}\nPARAMETER num_ctx {setup.context}\nPARAMETER num_thread {setup.threads}\n")
+            recipe.write_text(
+                f"FROM {model}\nPARAMETER num_ctx {setup.context}\nPARAMETER num_thread {setup.threads}\n"
+            )
             command = [self.program, "create", model.stem, "--file", str(recipe)]
             subprocess.run(command, env=os.environ | self.environment(), check=True, capture_output=True)
 

@@ -185,7 +185,9 @@ class Hearth(Server):
         return {"HEARTH_HOME": str(self.folder)}
 
     def status(self) -> Any:
-        return json.loads(subprocess.check_output([PROGRAM, "node", "status", "--json"], env=os.environ | self.environment()))
+        return json.loads(
+            subprocess.check_output([PROGRAM, "node", "status", "--json"], env=os.environ | self.environment())
+        )
 
     def use(self, model: Path) -> None:
         settings = self.folder / "config/settings.json"
@@ -209,7 +211,16 @@ class LlamaServer(Server):
         setup = self.setup
         shared = ["--threads", str(setup.threads), "--ctx-size", str(setup.context), "--port", str(self.port)]
         device = ["--device", "none"] if setup.device == "cpu" else ["--n-gpu-layers", "999"]
-        return [self.program, "--model", str(self.model), "--slot-save-path", str(self.folder), *shared, *device, *self.flags]
+        return [
+            self.program,
+            "--model",
+            str(self.model),
+            "--slot-save-path",
+            str(self.folder),
+            *shared,
+            *device,
+            *self.flags,
+        ]
 
     def use(self, model: Path) -> None:
         if model != self.model:

@@ -49,8 +49,8 @@ static hearth_status check_shape(const char *at, const char *end, hearth_error *
         else if ((opens || byte == ',') && ++values > API_MAX_VALUES)
             return FAIL(error, HEARTH_TOO_LARGE, "the request body has more than %d values", API_MAX_VALUES);
         else if (byte == '{' && ++objects > API_MAX_OBJECTS)
-            return FAIL(error, HEARTH_TOO_LARGE, "the request body has more than %d objects, such as messages and tools",
-                        API_MAX_OBJECTS);
+            return FAIL(error, HEARTH_TOO_LARGE,
+                        "the request body has more than %d objects, such as messages and tools", API_MAX_OBJECTS);
     }
     return HEARTH_OK;
 }

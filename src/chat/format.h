@@ -22,5 +22,6 @@ hearth_status chat_format_of(hearth_model *model, const chat_format **format, he
 json_t *chat_format_variables(const chat_format *format, json_t *messages, json_t *tools, bool opens_turn);
 /* The token that is spelled so, if it is markup. */
 hearth_token markup_token(const hearth_model *model, const char *spelling);
-/* Whether the template had to be stopped. It then takes no conversation, and only a new process gets its memory back. */
+/* Whether the template had to be stopped. It then takes no conversation, and only a new process gets its memory back.
+ */
 bool chat_format_is_spent(hearth_model *model);

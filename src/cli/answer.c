@@ -112,7 +112,8 @@ static void take_event(watcher *watch, const json_t *event) {
     } else if (text_equals(type, "queued")) {
         set_activity(watch, xformat("Waiting: %" PRId64 " ahead in the queue", json_integer_at(event, "ahead", 0)));
     } else if (text_equals(type, "indexing")) {
-        set_activity(watch, indexing_text(watch->root, (size_t)json_integer_at(event, "done", 0), (size_t)json_integer_at(event, "total", 0)));
+        set_activity(watch, indexing_text(watch->root, (size_t)json_integer_at(event, "done", 0),
+                                          (size_t)json_integer_at(event, "total", 0)));
     } else if (text_equals(type, "start")) {
         set_activity(watch, xstrdup("Reading"));
     } else if (text_equals(type, "loading")) {

@@ -32,7 +32,8 @@ static void show_rates(const json_t *measurement) {
                                            {"written_cer", "characters, with case and punctuation"}};
     json_t *rows = json_pack("[[s, s, s]]", "error rate", "before", "after");
     for (size_t i = 0; i < COUNT_OF(rates); i++)
-        json_array_append_new(rows, json_pack("[s, o, o]", rates[i][1], percent(json_object_get(measurement, "before"), rates[i][0]),
+        json_array_append_new(rows, json_pack("[s, o, o]", rates[i][1],
+                                              percent(json_object_get(measurement, "before"), rates[i][0]),
                                               percent(json_object_get(measurement, "after"), rates[i][0])));
     cli_print_table(rows);
     json_decref(rows);
@@ -46,13 +47,15 @@ void refine_show_measurement(const json_t *measurement) {
     cli_print("Source: %s, revision %s, licence %s\n", json_text_at(model, "repository", "not recorded"),
               json_text_at(model, "revision", "not recorded"), json_text_at(model, "licence", "not recorded"));
     cli_print("Engine: %s %s on %s, threads: %d\n\n", json_text_at(model, "runtime", ""),
-              json_text_at(model, "runtime_version", ""), json_text_at(model, "device", ""), count_at(model, "threads"));
+              json_text_at(model, "runtime_version", ""), json_text_at(model, "device", ""),
+              count_at(model, "threads"));
     show_rates(measurement);
     cli_print("\nRejected: %.1f%% of %d segments\n", 100 * json_number_at(measurement, "rejection_rate", 0),
               count_at(measurement, "segments"));
     if (json_is_number(json_object_get(speed, "ttft_ms")))
         cli_print("Speed: first token in %s, %.1f tokens a second, %.2f segments a second, %s for the batch\n",
-                  duration_text(json_number_at(speed, "ttft_ms", 0)).text, json_number_at(speed, "tokens_per_second", 0),
-                  json_number_at(speed, "segments_per_second", 0), duration_text(json_number_at(speed, "wall_ms", 0)).text);
+                  duration_text(json_number_at(speed, "ttft_ms", 0)).text,
+                  json_number_at(speed, "tokens_per_second", 0), json_number_at(speed, "segments_per_second", 0),
+                  duration_text(json_number_at(speed, "wall_ms", 0)).text);
     cli_print("Peak memory: %s\n", json_is_integer(peak) ? size_text((uint64_t)json_integer_value(peak)).text : "-");
 }

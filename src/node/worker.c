@@ -111,9 +111,9 @@ static void report(worker_process *self) {
     size_t hot_tokens = 0;
     hearth_session_tokens(work->session, &hot_tokens);
     json_t *now =
-        json_pack("{s:b, s:b, s:o*, s:o, s:I, s:o, s:o, s:o?}", "dead", dead || self->is_spent, "replay", work->last_turn != NULL,
-                  "watch", work->watch, "counters", json_copy(self->counters), "hot_tokens", (json_int_t)hot_tokens,
-                  "kv_bytes", json_from_measure(memory.kv_bytes), "device_bytes",
+        json_pack("{s:b, s:b, s:o*, s:o, s:I, s:o, s:o, s:o?}", "dead", dead || self->is_spent, "replay",
+                  work->last_turn != NULL, "watch", work->watch, "counters", json_copy(self->counters), "hot_tokens",
+                  (json_int_t)hot_tokens, "kv_bytes", json_from_measure(memory.kv_bytes), "device_bytes",
                   json_from_measure(memory.device_bytes), "store", model_store_json(work->model));
     if (work->watch || !json_equal(now, self->last_report))
         channel_send("report", now);

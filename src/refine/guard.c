@@ -6,9 +6,9 @@
 #include <unicode/uchar.h>
 
 /* The lists are English. In other languages only the checks that need no list apply. */
-static const char *const explanations[] = {"here is",    "heres",    "corrected", "correction", "transcript",
+static const char *const explanations[] = {"here is",     "heres",    "corrected", "correction", "transcript",
                                            "punctuation", "sentence", "as an ai",  "i cannot",   "sorry",
-                                           "no changes", "note",     "sure",      "output"};
+                                           "no changes",  "note",     "sure",      "output"};
 static const char number_words[] =
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
     "eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion "
@@ -39,7 +39,9 @@ static bool is_among(UChar32 letter, const char *letters) {
     return found;
 }
 
-static bool is_word_letter(UChar32 letter) { return (U_GET_GC_MASK(letter) & (U_GC_L_MASK | U_GC_M_MASK | U_GC_N_MASK)) != 0; }
+static bool is_word_letter(UChar32 letter) {
+    return (U_GET_GC_MASK(letter) & (U_GC_L_MASK | U_GC_M_MASK | U_GC_N_MASK)) != 0;
+}
 
 /* Apostrophes are dropped, so that "dont" and "don't" are one word. Text without small letters shows no capitals. */
 static word_list split_words(const char *text) {
@@ -229,7 +231,8 @@ static rejection first_objection(const guard_case *given, const comparison *word
         return REJECTED_FORMAT;
     if (leaks(words, &words->before, true) || leaks(words, &words->after, false))
         return REJECTED_NEIGHBOUR;
-    if (has == 0 || MAX(had, has) - MIN(had, has) > MAX(2, had / 8) || written > letter_count(given->original) * 5 / 4 + 4)
+    if (has == 0 || MAX(had, has) - MIN(had, has) > MAX(2, had / 8) ||
+        written > letter_count(given->original) * 5 / 4 + 4)
         return REJECTED_LENGTH;
     if (letters_differ(given, is_of_number, " ") || listed_words_differ(words, number_words))
         return REJECTED_NUMBER;

@@ -57,7 +57,8 @@ hearth_status refine_journal_open(digest key, refine_journal *journal, hearth_er
     hearth_status status = os_lock(path, false, &journal->file, error);
     if (status != HEARTH_OK) {
         free(path);
-        return status == HEARTH_BUSY ? FAIL(error, status, "another `hearth refine` is working on this transcript") : status;
+        return status == HEARTH_BUSY ? FAIL(error, status, "another `hearth refine` is working on this transcript")
+                                     : status;
     }
     journal->path = path;
     return resume(journal, error);

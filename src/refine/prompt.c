@@ -22,8 +22,8 @@ static hearth_status read_terms(const char *path, buffer *terms, hearth_error *e
     }
     transcript_free(&lines);
     if (status == HEARTH_OK && terms->size > GLOSSARY_MAX_BYTES)
-        return FAIL(error, HEARTH_TOO_LARGE, "the glossary %s is over %s; keep the terms that this transcript uses", path,
-                    size_text(GLOSSARY_MAX_BYTES).text);
+        return FAIL(error, HEARTH_TOO_LARGE, "the glossary %s is over %s; keep the terms that this transcript uses",
+                    path, size_text(GLOSSARY_MAX_BYTES).text);
     return status;
 }
 
@@ -55,7 +55,8 @@ hearth_status refine_prompt_load(const char *glossary, refine_prompt *prompt, he
     for (size_t i = 0; i < json_array_size(examples); i++)
         add_example(prompt, json_array_get(examples, i));
     prompt->spare_examples = json_incref(json_object_get(wording, "spare_examples"));
-    prompt->wording = digest_chain(digest_of(prompt->examples.data, prompt->examples.size), prompt->instruction, strlen(prompt->instruction));
+    prompt->wording = digest_chain(digest_of(prompt->examples.data, prompt->examples.size), prompt->instruction,
+                                   strlen(prompt->instruction));
     prompt->terms = buffer_take(&terms);
     json_decref(wording);
     free(path);
@@ -65,10 +66,11 @@ hearth_status refine_prompt_load(const char *glossary, refine_prompt *prompt, he
 json_t *refine_prompt_request(const refine_prompt *prompt, const char *spoken) {
     /* A token has at least one byte, and an answer much longer than the segment is rejected anyway. */
     json_int_t most_tokens = (json_int_t)strlen(spoken) + 8;
-    return json_pack("{s:[{s:s, s:s, s:s}, {s:s, s:[{s:s, s:s}, {s:s++}]}], s:b, s:b, s:s, s:I, s:s++}", "messages", "role",
-                     "user", "content", prompt->instruction, "meaning", "instructions", "role", "assistant", "content",
-                     "text", prompt->examples.data, "meaning", "instructions", "text", " ", spoken, FIXED, "continue", true,
-                     "thinking", false, "stop", "\n", "max_tokens", most_tokens, "prediction", " ", spoken, ends_sentence(spoken) ? "\n" : ".\n");
+    return json_pack("{s:[{s:s, s:s, s:s}, {s:s, s:[{s:s, s:s}, {s:s++}]}], s:b, s:b, s:s, s:I, s:s++}", "messages",
+                     "role", "user", "content", prompt->instruction, "meaning", "instructions", "role", "assistant",
+                     "content", "text", prompt->examples.data, "meaning", "instructions", "text", " ", spoken, FIXED,
+                     "continue", true, "thinking", false, "stop", "\n", "max_tokens", most_tokens, "prediction", " ",
+                     spoken, ends_sentence(spoken) ? "\n" : ".\n");
 }
 
 void refine_prompt_free(refine_prompt *prompt) {

@@ -12,7 +12,7 @@ typedef struct refine_prompt {
     buffer examples;
     json_t *spare_examples;
     digest wording; /* as it was loaded */
-    char *terms; /* the glossary's, with commas between; "" for none */
+    char *terms;    /* the glossary's, with commas between; "" for none */
 } refine_prompt;
 
 /* `glossary` is a file with a term on each line, or NULL. Free the prompt even after a failure. */

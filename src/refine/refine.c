@@ -158,7 +158,8 @@ static char *with_single_spaces(const char *text) {
 }
 
 static const char *neighbour(const refinement *work, size_t index) {
-    return index < work->source.segments.count && !is_too_long(&work->segments[index]) ? work->segments[index].spoken : "";
+    return index < work->source.segments.count && !is_too_long(&work->segments[index]) ? work->segments[index].spoken
+                                                                                       : "";
 }
 
 static void judge(refinement *work, size_t index, const json_t *answer) {
@@ -175,13 +176,15 @@ static void judge(refinement *work, size_t index, const json_t *answer) {
     if (!segment->reason && !text_equals(segment->spoken, segment->proposed)) {
         const transcript *source = &work->source;
         const transcript_segment *place = &source->segments.items[index];
-        work->texts[index] = markup_restore(source->text.data + place->start, place->size, source->format, segment->proposed);
+        work->texts[index] =
+            markup_restore(source->text.data + place->start, place->size, source->format, segment->proposed);
         segment->reason = work->texts[index] ? REJECTED_NOT : REJECTED_FORMAT;
     }
     segment->outcome = segment->reason ? OUTCOME_REJECTED : work->texts[index] ? OUTCOME_CHANGED : OUTCOME_UNCHANGED;
 }
 
-static hearth_status refine_segment(refinement *work, const refine_options *options, size_t index, hearth_error *error) {
+static hearth_status refine_segment(refinement *work, const refine_options *options, size_t index,
+                                    hearth_error *error) {
     refined_segment *segment = &work->segments[index];
     if (is_too_long(segment)) {
         segment->outcome = OUTCOME_REJECTED;

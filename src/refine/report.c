@@ -13,8 +13,9 @@ hearth_status refine_reference_read(const char *path, const refinement *work, st
     hearth_status status = transcript_read(path, &file, error);
     size_t count = file.segments.count;
     if (status == HEARTH_OK && (count != work->source.segments.count || count == 0))
-        status = FAIL(error, HEARTH_INVALID, "%s has %zu segments and the transcript has %zu; they must pair, one to one",
-                      path, count, work->source.segments.count);
+        status =
+            FAIL(error, HEARTH_INVALID, "%s has %zu segments and the transcript has %zu; they must pair, one to one",
+                 path, count, work->source.segments.count);
     for (size_t i = 0; status == HEARTH_OK && i < count; i++) {
         const transcript_segment *segment = &file.segments.items[i];
         LIST_PUSH(reference, markup_strip(file.text.data + segment->start, segment->size, file.format));
@@ -38,8 +39,9 @@ static json_t *counts_of(const refinement *work) {
         if (segment->reason)
             json_object_set_new(reasons, reason, json_integer(json_integer_at(reasons, reason, 0) + 1));
     }
-    return json_pack("{s:I, s:I, s:I, s:I, s:o}", "segments", (json_int_t)work->done, "changed", counts[OUTCOME_CHANGED],
-                     "unchanged", counts[OUTCOME_UNCHANGED], "rejected", counts[OUTCOME_REJECTED], "rejected_for", reasons);
+    return json_pack("{s:I, s:I, s:I, s:I, s:o}", "segments", (json_int_t)work->done, "changed",
+                     counts[OUTCOME_CHANGED], "unchanged", counts[OUTCOME_UNCHANGED], "rejected",
+                     counts[OUTCOME_REJECTED], "rejected_for", reasons);
 }
 
 static json_t *rejections_of(const refinement *work) {
@@ -47,10 +49,10 @@ static json_t *rejections_of(const refinement *work) {
     for (size_t i = 0; i < work->done; i++) {
         const refined_segment *segment = &work->segments[i];
         if (segment->reason)
-            json_array_append_new(rejections,
-                                  json_pack("{s:I, s:s, s:s, s:s?}", "line", (json_int_t)work->source.segments.items[i].line,
-                                            "reason", rejection_name(segment->reason), "original", segment->spoken,
-                                            "proposed", segment->proposed));
+            json_array_append_new(rejections, json_pack("{s:I, s:s, s:s, s:s?}", "line",
+                                                        (json_int_t)work->source.segments.items[i].line, "reason",
+                                                        rejection_name(segment->reason), "original", segment->spoken,
+                                                        "proposed", segment->proposed));
     }
     return rejections;
 }
@@ -62,9 +64,9 @@ json_t *refine_summary(const refinement *work) {
                               "evaluated_tokens", (json_int_t)sum->evaluated_tokens, "completion_tokens",
                               (json_int_t)sum->completion_tokens, "drafted_tokens", (json_int_t)sum->drafted_tokens,
                               "accepted_tokens", (json_int_t)sum->accepted_tokens);
-    json_object_update_new(summary, json_pack("{s:I, s:f, s:o, s:o, s:O?}", "resumed", (json_int_t)work->resumed, "wall_ms",
-                                              sum->wall_ms, "usage", usage, "rejections", rejections_of(work), "plan",
-                                              json_object_get(work->described, "plan")));
+    json_object_update_new(summary, json_pack("{s:I, s:f, s:o, s:o, s:O?}", "resumed", (json_int_t)work->resumed,
+                                              "wall_ms", sum->wall_ms, "usage", usage, "rejections",
+                                              rejections_of(work), "plan", json_object_get(work->described, "plan")));
     return summary;
 }
 
@@ -77,7 +79,8 @@ static json_t *peak_bytes(const json_t *plan) {
         bool is_ours = true;
         static const char *const keys[] = {"path", "device", "context", "threads", "kv_type"};
         for (size_t k = 0; k < COUNT_OF(keys); k++)
-            is_ours &= json_equal(json_object_get(json_object_get(resident, "plan"), keys[k]), json_object_get(plan, keys[k]));
+            is_ours &=
+                json_equal(json_object_get(json_object_get(resident, "plan"), keys[k]), json_object_get(plan, keys[k]));
         peak = is_ours ? json_object_get(resident, "peak_bytes") : peak;
     }
     peak = peak ? json_incref(peak) : json_null();
@@ -94,10 +97,11 @@ static json_t *speed_of(const refinement *work) {
         words += (double)spoken.count;
         free(spoken.items);
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:f, s:o}", "ttft_ms", quotient(sum->ttft_ms, sum->answers), "tokens_per_second",
-                     quotient(1000 * (sum->completion_tokens - sum->answers), sum->decode_ms), "segments_per_second",
-                     quotient(1000 * sum->answers, sum->wall_ms), "words_per_second", quotient(1000 * words, sum->wall_ms),
-                     "wall_ms", sum->wall_ms, "peak_bytes", peak_bytes(json_object_get(work->described, "plan")));
+    return json_pack("{s:o, s:o, s:o, s:o, s:f, s:o}", "ttft_ms", quotient(sum->ttft_ms, sum->answers),
+                     "tokens_per_second", quotient(1000 * (sum->completion_tokens - sum->answers), sum->decode_ms),
+                     "segments_per_second", quotient(1000 * sum->answers, sum->wall_ms), "words_per_second",
+                     quotient(1000 * words, sum->wall_ms), "wall_ms", sum->wall_ms, "peak_bytes",
+                     peak_bytes(json_object_get(work->described, "plan")));
 }
 
 static json_t *model_of(const refinement *work) {
@@ -105,7 +109,8 @@ static json_t *model_of(const refinement *work) {
     model_artifact artifact = {0};
     models_resolve(json_text_at(json_object_get(work->described, "plan"), "artifact", ""), &artifact, NULL);
     json_t *model = evidence_model(&artifact);
-    static const char *const keys[] = {"identity", "format", "weights", "runtime", "runtime_version", "device", "threads"};
+    static const char *const keys[] = {"identity",        "format", "weights", "runtime",
+                                       "runtime_version", "device", "threads"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(model, keys[i], json_object_get(profile, keys[i]));
     model_artifact_free(&artifact);
@@ -130,10 +135,10 @@ json_t *refine_measurement(const refinement *work, const refine_options *options
         error_rates_add(&after, reference->items[i], refined_words(&work->segments[i]));
     }
     json_t *measurement = counts_of(work);
-    json_object_update_new(measurement,
-                           json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "rejection_rate",
-                                     quotient(json_number_at(measurement, "rejected", 0), (double)work->done), "before",
-                                     error_rates_json(&before), "after", error_rates_json(&after), "speed", speed_of(work),
-                                     "model", model_of(work), "trial", trial_of(work, options, reference)));
+    json_object_update_new(
+        measurement, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "rejection_rate",
+                               quotient(json_number_at(measurement, "rejected", 0), (double)work->done), "before",
+                               error_rates_json(&before), "after", error_rates_json(&after), "speed", speed_of(work),
+                               "model", model_of(work), "trial", trial_of(work, options, reference)));
     return measurement;
 }

@@ -34,7 +34,9 @@ bool timing_is_meant(const char *line) {
     if (!arrow)
         return read_seconds(&line) >= 0 && !line[strspn(line, DIGITS " \t:,.->–—→")];
     const char *end = arrow + strlen("-->");
-    return strspn(line, DIGITS " \t:,.") == (size_t)(arrow - line) ? arrow > line : read_seconds(&end) >= 0 || read_seconds(&line) >= 0;
+    return strspn(line, DIGITS " \t:,.") == (size_t)(arrow - line)
+               ? arrow > line
+               : read_seconds(&end) >= 0 || read_seconds(&line) >= 0;
 }
 
 const char *timing_flaw(const char *line) {

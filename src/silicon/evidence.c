@@ -16,9 +16,9 @@
 json_t *evidence_model(const model_artifact *artifact) {
     const json_t *source = json_object_get(artifact->record, "source");
     return json_pack("{s:o, s:s?, s:s?, s:s?, s:I, s:I}", "artifact", json_from_text(artifact->id), "repository",
-                     json_text_at(source, "repository", NULL), "revision", json_text_at(source, "revision", NULL), "licence",
-                     json_text_at(artifact->record, "licence", NULL), "bytes", (json_int_t)artifact->bytes, "modified_ms",
-                     (json_int_t)artifact->modified_ms);
+                     json_text_at(source, "repository", NULL), "revision", json_text_at(source, "revision", NULL),
+                     "licence", json_text_at(artifact->record, "licence", NULL), "bytes", (json_int_t)artifact->bytes,
+                     "modified_ms", (json_int_t)artifact->modified_ms);
 }
 
 static const char *model_text(const json_t *measurement, const char *key) {
@@ -47,8 +47,8 @@ static hearth_status replace(const char *path, const json_t *stored, hearth_erro
 hearth_status evidence_save(const json_t *target, const json_t *measurement, hearth_error *error) {
     char *folder = NULL;
     TRY(home_folder(HOME_DATA, EVIDENCE_FOLDER, &folder, error));
-    json_t *stored = json_pack("{s:i, s:I, s:o}", "version", EVIDENCE_VERSION, "measured_ms", (json_int_t)clock_unix_ms(),
-                               "options", options_of(target));
+    json_t *stored = json_pack("{s:i, s:I, s:o}", "version", EVIDENCE_VERSION, "measured_ms",
+                               (json_int_t)clock_unix_ms(), "options", options_of(target));
     json_object_update_missing(stored, (json_t *)measurement);
     char *key = xformat("%s\n%s\n%s", model_text(stored, "artifact"), json_text_at(stored, "trial", ""),
                         json_text_at(stored, "options", ""));
@@ -99,7 +99,8 @@ static const json_t *latest_of(const json_t *measurements, const char *artifact_
     const json_t *latest = NULL;
     for (size_t i = 0; i < json_array_size(measurements); i++) {
         const json_t *each = json_array_get(measurements, i);
-        if (text_equals(model_text(each, "artifact"), artifact_id) && json_integer_at(each, "segments", 0) >= fewest_segments &&
+        if (text_equals(model_text(each, "artifact"), artifact_id) &&
+            json_integer_at(each, "segments", 0) >= fewest_segments &&
             json_integer_at(each, "measured_ms", 0) >= json_integer_at(latest, "measured_ms", 0))
             latest = each;
     }
@@ -112,8 +113,8 @@ char *evidence_harm(const json_t *measurement) {
     double before = figure(measurement, "before", rate), after = figure(measurement, "after", rate);
     if (after > before)
         return xformat("%s makes transcripts worse: word errors%s rose from %.1f%% to %.1f%% on %d segments.",
-                       model_text(measurement, "artifact"), harms_words ? "" : ", with case and punctuation,", 100 * before,
-                       100 * after, (int)json_integer_at(measurement, "segments", 0));
+                       model_text(measurement, "artifact"), harms_words ? "" : ", with case and punctuation,",
+                       100 * before, 100 * after, (int)json_integer_at(measurement, "segments", 0));
     return NULL;
 }
 
@@ -149,7 +150,8 @@ static const json_t *best_against(const json_t *usual, const json_t *measurement
             continue;
         const char *objection = evidence_objection(usual, each);
         if (objection)
-            json_array_append_new(reasons, json_sprintf("Not %s for transcripts: %s.", model_text(each, "artifact"), objection));
+            json_array_append_new(reasons,
+                                  json_sprintf("Not %s for transcripts: %s.", model_text(each, "artifact"), objection));
         else if (!best || figure(each, "after", "written_wer") < figure(best, "after", "written_wer"))
             best = each;
     }
@@ -166,9 +168,10 @@ json_t *evidence_better_target(const json_t *target, const model_artifact *usual
     if (best) {
         better = json_deep_copy(target);
         json_object_set_new(better, "model", json_string(model_text(best, "artifact")));
-        json_array_append_new(reasons, json_sprintf("%s refines transcripts better than %s, with no more rejections and "
-                                                    "speed to spare.",
-                                                    model_text(best, "artifact"), usual->id));
+        json_array_append_new(reasons,
+                              json_sprintf("%s refines transcripts better than %s, with no more rejections and "
+                                           "speed to spare.",
+                                           model_text(best, "artifact"), usual->id));
     } else if (!measured) {
         json_array_append_new(reasons, json_sprintf("%s is not measured on transcripts, so no other model is weighed "
                                                     "against it; `hearth refine --suite` measures.",

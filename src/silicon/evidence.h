@@ -1,5 +1,6 @@
 /* What `hearth refine --reference` measured, and the route that follows from it. A measurement is a JSON object
- * (docs/refine.md), kept as user data in data/measurements/refine/. One of a model whose files have changed decides nothing. */
+ * (docs/refine.md), kept as user data in data/measurements/refine/. One of a model whose files have changed decides
+ * nothing. */
 #pragma once
 
 #include "models/models.h"

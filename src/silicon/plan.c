@@ -111,12 +111,13 @@ static hearth_status choose_options(const json_t *target, const json_t *profile,
     options->engine = engine->name;
     plan->bytes =
         plan->facts.weight_bytes + plan->facts.working_bytes + plan->facts.kv_bytes_per_token * options->context;
-    plan->shown = json_pack(
-        "{s:o, s:o, s:o, s:s, s:s, s:o, s:s, s:i, s:i, s:s, s:I, s:O?}", "model", json_from_text(plan->artifact.name),
-        "artifact", json_from_text(plan->artifact.id), "path", json_from_text(plan->artifact.path), "runtime",
-        engine->name, "format", engine->model_format, "weights", json_from_text(plan->facts.weights), "device",
-        json_text_at(target, "device", "auto"), "context", (int)options->context, "threads", (int)options->threads,
-        "kv_type", plan->facts.kv_type, "memory_bytes", (json_int_t)plan->bytes, "profile", json_object_get(profile, "id"));
+    plan->shown =
+        json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:s, s:i, s:i, s:s, s:I, s:O?}", "model",
+                  json_from_text(plan->artifact.name), "artifact", json_from_text(plan->artifact.id), "path",
+                  json_from_text(plan->artifact.path), "runtime", engine->name, "format", engine->model_format,
+                  "weights", json_from_text(plan->facts.weights), "device", json_text_at(target, "device", "auto"),
+                  "context", (int)options->context, "threads", (int)options->threads, "kv_type", plan->facts.kv_type,
+                  "memory_bytes", (json_int_t)plan->bytes, "profile", json_object_get(profile, "id"));
     /* Only a profile gives these: they can name a library to load, and a target may come from an API client. */
     const json_t *engine_options = json_object_get(profile, "engine_options");
     if (json_is_object(engine_options))

@@ -8,7 +8,8 @@ enum { SHORT_FRONT = 256, READ_AHEAD = 3 };
 /* Takes `reading`. The index is opened on first use, and again after a failure. */
 static bool lock_reader(store *cache) {
     uv_mutex_lock(&cache->reading);
-    return index_is_open(&cache->reader) || (cache->options.disk_bytes && index_open(&cache->reader, NULL) == HEARTH_OK);
+    return index_is_open(&cache->reader) ||
+           (cache->options.disk_bytes && index_open(&cache->reader, NULL) == HEARTH_OK);
 }
 
 static void cut_chain(store *cache, store_chain *chain, size_t position) {

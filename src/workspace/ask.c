@@ -107,7 +107,8 @@ hearth_status workspace_ask(hearth_session *session, const json_t *request, repl
     return status;
 }
 
-hearth_status workspace_explain(hearth_session *session, const json_t *request, reply_emit_fn emit, void *context, json_t **result, hearth_error *error) {
+hearth_status workspace_explain(hearth_session *session, const json_t *request, reply_emit_fn emit, void *context,
+                                json_t **result, hearth_error *error) {
     double started = clock_ms();
     plan p = {.session = session, .request = request};
     hearth_status status = make_plan(&p, TO_EXPLAIN, (listener){emit, context}, error);

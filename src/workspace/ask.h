@@ -38,7 +38,8 @@
 hearth_status workspace_ask(hearth_session *session, const json_t *request, reply_emit_fn emit, void *context,
                             json_t **result, hearth_error *error);
 /* Evaluates nothing. */
-hearth_status workspace_explain(hearth_session *session, const json_t *request, reply_emit_fn emit, void *context, json_t **result, hearth_error *error);
+hearth_status workspace_explain(hearth_session *session, const json_t *request, reply_emit_fn emit, void *context,
+                                json_t **result, hearth_error *error);
 /* For idle time: evaluates and stores the stable prefix of the files as they are now, followed by any "turns", and
  * only then makes it the baseline. hearth_session_cancel stops it and keeps what was done. It is cheap when nothing
  * changed. */

@@ -27,8 +27,8 @@ static json_t *summarise(const workspace_index *index, double started) {
                      symbols, "left_out", left_out, "ms", clock_ms() - started);
 }
 
-hearth_status workspace_init(const char *root, const json_t *budgets, index_progress_fn progress, void *context, json_t **summary,
-                             hearth_error *error) {
+hearth_status workspace_init(const char *root, const json_t *budgets, index_progress_fn progress, void *context,
+                             json_t **summary, hearth_error *error) {
     double started = clock_ms();
     workspace_index *index = NULL;
     TRY(index_bring_up(root, &index, (index_watcher){progress, context}, error));

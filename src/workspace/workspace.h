@@ -12,8 +12,8 @@ typedef bool (*index_progress_fn)(size_t done, size_t total, void *context);
 /* Records the folder as a workspace and brings its index up to date. Writes nothing inside it.
  * `budgets` may have "map_tokens" and "code_tokens"; the others are sized afresh at the next question.
  * `summary` is {"root", "git", "files", "symbols", "left_out": {REASON: count}, "ms"}. */
-hearth_status workspace_init(const char *root, const json_t *budgets, index_progress_fn progress, void *context, json_t **summary,
-                             hearth_error *error);
+hearth_status workspace_init(const char *root, const json_t *budgets, index_progress_fn progress, void *context,
+                             json_t **summary, hearth_error *error);
 /* A folder outside the workspace for what is kept about it, made for this user alone. */
 hearth_status workspace_data_folder(const char *root, char **folder, hearth_error *error);
 

@@ -129,9 +129,10 @@ static hearth_status drive_model(const json_t *job, json_t *out, hearth_error *e
     hearth_model_facts facts;
     TRY(engine_for_path(path, NULL, &run.engine, error));
     TRY(run.engine->inspect(path, options.kv_type, &facts, error));
-    json_object_update_new(out, json_pack("{ss ss ss si sI sI}", "kv_type", facts.kv_type, "family", facts.family, "weights", facts.weights,
-                                          "trained_context", facts.trained_context, "parameters", facts.parameters,
-                                          "kv_bytes_per_token", facts.kv_bytes_per_token));
+    json_object_update_new(out,
+                           json_pack("{ss ss ss si sI sI}", "kv_type", facts.kv_type, "family", facts.family, "weights",
+                                     facts.weights, "trained_context", facts.trained_context, "parameters",
+                                     facts.parameters, "kv_bytes_per_token", facts.kv_bytes_per_token));
     if (!json_object_get(job, "steps"))
         return HEARTH_OK;
     TRY(run.engine->model_open(path, &options, &run.model, &run.info, error));

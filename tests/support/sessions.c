@@ -24,8 +24,8 @@ void sample_tokens(hearth_model *model, uint64_t seed, size_t count, hearth_toke
     static const char *const names[] = {"width", "height", "offset", "limit", "count", "total", "index", "weight"};
     for (size_t end = tokens->count + count; tokens->count < end; tokens->count = MIN(tokens->count, end)) {
         const char *name = names[random_below(&seed, COUNT_OF(names))];
-        char *line = xformat("%s_%zu = read_setting(config, \"%s\", default=%zu)\n", name, random_below(&seed, 100), name,
-                             random_below(&seed, 1000));
+        char *line = xformat("%s_%zu = read_setting(config, \"%s\", default=%zu)\n", name, random_below(&seed, 100),
+                             name, random_below(&seed, 1000));
         assert_ok(hearth_tokenize(model, line, strlen(line), HEARTH_TEXT_PLAIN, tokens, &test_error));
         free(line);
     }

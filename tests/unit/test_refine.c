@@ -73,7 +73,8 @@ static void untidy_files_read_as_clean_ones(void **unused) {
 }
 
 static void mutate(buffer *text, uint64_t *seed) {
-    static const char *const pieces[] = {"\n", "\r", "-->", "<", ">", "7", ":", "\xFF", "", "-", "[", "{\\", "&", "NOTE "};
+    static const char *const pieces[] = {"\n",   "\r", "-->", "<", ">",   "7", ":",
+                                         "\xFF", "",   "-",   "[", "{\\", "&", "NOTE "};
     size_t at = random_below(seed, text->size + 1), dropped = random_below(seed, 4);
     dropped = MIN(dropped, text->size - at);
     char *changed = xformat("%.*s%s%s", (int)at, text->data, PICK(seed, pieces), text->data + at + dropped);
@@ -144,8 +145,8 @@ static void faults_are_named(void **unused) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         transcript read;
-        assert_fails(transcript_parse(cases[i][1], strlen(cases[i][1]), cases[i][0], &read, &test_error), HEARTH_INVALID,
-                     cases[i][2]);
+        assert_fails(transcript_parse(cases[i][1], strlen(cases[i][1]), cases[i][0], &read, &test_error),
+                     HEARTH_INVALID, cases[i][2]);
         transcript_free(&read);
     }
 }
@@ -155,7 +156,8 @@ static void markup_goes_back_among_the_new_words(void **unused) {
     static const char *const cases[][4] = {
         {"<i>well no</i>", "well no", "Well, no.", "<i>Well, no.</i>"},
         {"{\\an8}its late\nlets go", "its late lets go", "It's late, let's go.", "{\\an8}It's late,\nlet's go."},
-        {"- so <b>very</b> big [laughs] yes", "so very big yes", "So very big, yes.", "- So <b>very</b> big, [laughs] yes."},
+        {"- so <b>very</b> big [laughs] yes", "so very big yes", "So very big, yes.",
+         "- So <b>very</b> big, [laughs] yes."},
         {"<v A>salt &amp; <00:01.500>pepper", "salt & pepper", "Salt & pepper.", "<v A>Salt &amp; <00:01.500>pepper."},
         {"un<b>real</b>ly so", "unreally so", "Unreally so!", "Un<b>real</b>ly so!"},
         {"-5 is cold", "-5 is cold", "-5 is cold.", "-5 is cold."},
@@ -173,7 +175,8 @@ static void markup_goes_back_among_the_new_words(void **unused) {
 }
 
 static const char *verdict(const char *original, const char *proposed) {
-    return rejection_name(guard_check(&(guard_case){original, proposed, "we had lunch", "then it rained", "GitHub, Linux"}));
+    return rejection_name(
+        guard_check(&(guard_case){original, proposed, "we had lunch", "then it rained", "GitHub, Linux"}));
 }
 
 static void the_guard_names_its_reason(void **unused) {
@@ -189,7 +192,8 @@ static void the_guard_names_its_reason(void **unused) {
         {"go home", "- Go home.", "format"},
         {"go home", "Go <b>home</b>.", "format"},
         {"go home", "Go\x1B home.", "format"},
-        {"and we walked a very long way along the river bank", "And we walked a very long way along the river bank, then", "neighbour"},
+        {"and we walked a very long way along the river bank",
+         "And we walked a very long way along the river bank, then", "neighbour"},
         {"in the park", "Had lunch in the park.", "neighbour"},
         {"go home", "", "length"},
         {"go home", "Go home!!!!!!!!!!", "length"},
@@ -218,10 +222,11 @@ static void the_guard_passes_punctuation_and_stops_other_numbers_and_names(void 
         add_words(&end, &seed, 1 + random_below(&seed, 12));
         size_t number = random_below(&seed, 100000);
         const char *inner = PICK(&seed, marks), *last = PICK(&seed, marks);
-        char *texts[] = {xformat("%s Oslo %zu %s", start.data, number, end.data),
-                         xformat("%s%s Oslo %zu, %s%s", start.data, inner, number, end.data, last),
-                         xformat("%s%s Oslo %zu %s", start.data, inner, number + 1 + random_below(&seed, 9), end.data),
-                         xformat("%s Osl%c %zu %s%s", start.data, 'a' + (int)random_below(&seed, 14), number, end.data, last)};
+        char *texts[] = {
+            xformat("%s Oslo %zu %s", start.data, number, end.data),
+            xformat("%s%s Oslo %zu, %s%s", start.data, inner, number, end.data, last),
+            xformat("%s%s Oslo %zu %s", start.data, inner, number + 1 + random_below(&seed, 9), end.data),
+            xformat("%s Osl%c %zu %s%s", start.data, 'a' + (int)random_below(&seed, 14), number, end.data, last)};
         assert_string_equal(verdict(texts[0], texts[1]), "none");
         assert_string_equal(verdict(texts[0], texts[2]), "number");
         assert_string_equal(verdict(texts[0], texts[3]), "name");

@@ -53,11 +53,13 @@ static void penalties_biases_and_masks_move_the_choice(void **unused) {
     sampled_history as_prompt = {tokens, 2, 2};
     sampled_history as_output = {tokens, 2, 0};
     assert_int_equal(pick((hearth_sampling){.repeat_penalty = 1.1F}, as_prompt, NULL), 3);
-    assert_int_equal(pick((hearth_sampling){.repeat_penalty = 2, .repeat_window = 1}, (sampled_history){tokens, 3, 3}, NULL), 20);
+    assert_int_equal(
+        pick((hearth_sampling){.repeat_penalty = 2, .repeat_window = 1}, (sampled_history){tokens, 3, 3}, NULL), 20);
     assert_int_equal(pick((hearth_sampling){.presence_penalty = 2}, as_prompt, NULL), 20);
     assert_int_equal(pick((hearth_sampling){.presence_penalty = 0.3F}, as_output, NULL), 20);
     assert_int_equal(pick((hearth_sampling){.frequency_penalty = 0.3F}, as_output, NULL), 3);
-    assert_int_equal(pick((hearth_sampling){.biases = &(hearth_logit_bias){9, 5}, .bias_count = 1}, as_prompt, NULL), 9);
+    assert_int_equal(pick((hearth_sampling){.biases = &(hearth_logit_bias){9, 5}, .bias_count = 1}, as_prompt, NULL),
+                     9);
     assert_int_equal(pick((hearth_sampling){.temperature = 1}, as_prompt, (uint32_t[]){0, 1U << 4}), 36);
     assert_int_equal(pick((hearth_sampling){0}, as_prompt, (uint32_t[]){3, 0}), HEARTH_NO_TOKEN);
 }
@@ -65,7 +67,8 @@ static void penalties_biases_and_masks_move_the_choice(void **unused) {
 static void settings_out_of_range_are_named(void **unused) {
     (void)unused;
     sampler chooser;
-    assert_fails(sampler_init(&chooser, &(hearth_sampling){.temperature = NAN}, WORDS, &test_error), HEARTH_INVALID, "temperature");
+    assert_fails(sampler_init(&chooser, &(hearth_sampling){.temperature = NAN}, WORDS, &test_error), HEARTH_INVALID,
+                 "temperature");
     assert_fails(sampler_init(&chooser, &(hearth_sampling){.top_p = 2}, WORDS, &test_error), HEARTH_INVALID, "top_p");
     hearth_sampling biased = {.biases = &(hearth_logit_bias){WORDS, 1}, .bias_count = 1};
     assert_fails(sampler_init(&chooser, &biased, WORDS, &test_error), HEARTH_INVALID, "vocabulary");

@@ -29,7 +29,8 @@ static void drafts_change_nothing_but_the_time(void **unused) {
     hearth_tokens prompt = {0};
     assert_ok(hearth_tokenize(model, text, strlen(text), HEARTH_TEXT_START, &prompt, &test_error));
     for (int round = 0; round < 2 && hearth_model_profile(model)->grid == 1; round++) {
-        hearth_generate_options options = {.max_tokens = 28, .sampling = {.temperature = 0.4F * (float)round, .seed = 7}};
+        hearth_generate_options options = {.max_tokens = 28,
+                                           .sampling = {.temperature = 0.4F * (float)round, .seed = 7}};
         char *fast = reply(drafting, &prompt, options, NULL);
         options.no_speculation = true;
         char *slow = reply(plain, &prompt, options, NULL);
@@ -41,7 +42,8 @@ static void drafts_change_nothing_but_the_time(void **unused) {
         free(fast);
     }
     hearth_ending ending;
-    hearth_generate_options stopping = {.max_tokens = 28, .stops = (const char *[]){"never", "rip()."}, .stop_count = 2};
+    hearth_generate_options stopping = {
+        .max_tokens = 28, .stops = (const char *[]){"never", "rip()."}, .stop_count = 2};
     char *cut = reply(drafting, &prompt, stopping, &ending);
     assert_string_equal(cut, " names:\n    print(name.st");
     assert_int_equal(ending.finish, HEARTH_FINISH_STOP);
@@ -62,7 +64,8 @@ static void a_prediction_is_followed_past_its_mistakes(void **unused) {
     assert_ok(hearth_tokenize(model, text, strlen(text), HEARTH_TEXT_START, &prompt, &test_error));
     for (size_t i = 0; i < COUNT_OF(predictions); i++) {
         hearth_session *session = open_session(model);
-        char *days = reply(session, &prompt, (hearth_generate_options){.max_tokens = 7, .prediction = predictions[i]}, NULL);
+        char *days =
+            reply(session, &prompt, (hearth_generate_options){.max_tokens = 7, .prediction = predictions[i]}, NULL);
         assert_string_equal(days, " Wednesday, Thursday, Friday, Saturday");
         assert_int_equal(hearth_session_metrics(session)->accepted_tokens >= 3, i == 1);
         free(days);
@@ -100,7 +103,9 @@ static void a_seed_repeats_and_another_differs(void **unused) {
     sample_tokens(model, 1, 20, &prompt);
     char *texts[3];
     for (size_t i = 0; i < 3; i++)
-        texts[i] = reply(session, &prompt, (hearth_generate_options){.max_tokens = 20, .sampling = {.temperature = 1, .seed = i / 2}}, NULL);
+        texts[i] =
+            reply(session, &prompt,
+                  (hearth_generate_options){.max_tokens = 20, .sampling = {.temperature = 1, .seed = i / 2}}, NULL);
     assert_string_equal(texts[0], texts[1]);
     assert_string_not_equal(texts[0], texts[2]);
     for (size_t i = 0; i < 3; i++)
@@ -120,7 +125,8 @@ static void refusals_change_nothing(void **unused) {
     hearth_tokens prompt = {0};
     sample_tokens(model, 2, 40, &prompt);
     give_prompt(session, &prompt, 40);
-    assert_fails(hearth_session_append(session, (hearth_token[]){1, -1}, 2, &test_error), HEARTH_INVALID, "position 41");
+    assert_fails(hearth_session_append(session, (hearth_token[]){1, -1}, 2, &test_error), HEARTH_INVALID,
+                 "position 41");
     assert_fails(hearth_session_rewind(session, 41, &test_error), HEARTH_INVALID, "41 of 40");
     assert_fails(hearth_session_prompt(session, &(hearth_prompt){0}, &test_error), HEARTH_INVALID, "INIT");
     assert_fails(hearth_session_save(session, "no/such/folder", &test_error), HEARTH_NOT_FOUND, "no/such/folder");

@@ -22,7 +22,8 @@ static char *streamed(const buffer *bytes, uint64_t *seed) {
 
 static void any_split_gives_the_same_valid_text(void **unused) {
     (void)unused;
-    static const char *const parts[] = {"a", "a", "b", " ", "\xE4\xB8\xAD", "\xF0\x9F\x94\xA5", "\xF0\x9F", "\xAD", "\xFF"};
+    static const char *const parts[] = {"a",        "a",    "b",   " ", "\xE4\xB8\xAD", "\xF0\x9F\x94\xA5",
+                                        "\xF0\x9F", "\xAD", "\xFF"};
     for (uint64_t round = 0; round < 3000; round++) {
         uint64_t seed = round;
         buffer bytes = {0};

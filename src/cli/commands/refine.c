@@ -29,8 +29,9 @@ static bool show_progress(const refinement *work, void *context) {
     else if (timed == 0)
         cli_progress("Refining: %zu of %zu segments", work->done, total);
     else
-        cli_progress("Refining: %zu of %zu segments, about %s left", work->done, total,
-                     duration_text((clock_ms() - since->started_at) / (double)timed * (double)(total - work->done)).text);
+        cli_progress(
+            "Refining: %zu of %zu segments, about %s left", work->done, total,
+            duration_text((clock_ms() - since->started_at) / (double)timed * (double)(total - work->done)).text);
     return !cli_interrupted();
 }
 
@@ -53,8 +54,9 @@ static hearth_status check_output(const file_names *files, bool in_place, hearth
     file_kind kind = file_stat(files->output).kind;
     bool can_be_file = kind == FILE_REGULAR || (kind == FILE_ABSENT && file_stat(folder).kind == FILE_FOLDER);
     free(folder);
-    return can_be_file ? HEARTH_OK
-                       : FAIL(error, HEARTH_INVALID, "cannot write %s: name a file in a folder that exists", files->output);
+    return can_be_file
+               ? HEARTH_OK
+               : FAIL(error, HEARTH_INVALID, "cannot write %s: name a file in a folder that exists", files->output);
 }
 
 static hearth_status name_files(const cli_call *call, file_names *files, hearth_error *error) {
@@ -84,7 +86,8 @@ static hearth_status write_output(const file_names *files, const buffer *text, h
     unsigned mode = old.kind == FILE_REGULAR ? old.mode : FILE_PRIVATE | (input.mode & 0044U);
     char *resolved = NULL;
     path_resolve(files->output, &resolved, NULL);
-    hearth_status status = file_replace(resolved ? resolved : files->output, buffer_text(text), text->size, mode, error);
+    hearth_status status =
+        file_replace(resolved ? resolved : files->output, buffer_text(text), text->size, mode, error);
     free(resolved);
     return status;
 }
@@ -138,8 +141,8 @@ static hearth_status measure(const cli_call *call, const file_names *files, cons
     return status;
 }
 
-static hearth_status refine(const cli_call *call, const file_names *files, refinement *work, const string_list *reference,
-                            hearth_error *error) {
+static hearth_status refine(const cli_call *call, const file_names *files, refinement *work,
+                            const string_list *reference, hearth_error *error) {
     refine_options options = {call->target, call->generation, show_progress, &(pace){0}};
     if (work->source.segments.count == 0)
         return deliver(call, files, work, NULL, error);
@@ -148,10 +151,11 @@ static hearth_status refine(const cli_call *call, const file_names *files, refin
         warn(evidence_warning(call->target, json_text_at(json_object_get(work->described, "plan"), "artifact", "")));
     hearth_status status = refine_run(work, &options, error);
     if (status == HEARTH_CANCELLED)
-        return FAIL(error, status, "interrupted after %zu of %zu segments; the same command goes on from there", work->done,
-                    work->source.segments.count);
+        return FAIL(error, status, "interrupted after %zu of %zu segments; the same command goes on from there",
+                    work->done, work->source.segments.count);
     TRY(status);
-    return files->reference ? measure(call, files, work, &options, reference, error) : deliver(call, files, work, NULL, error);
+    return files->reference ? measure(call, files, work, &options, reference, error)
+                            : deliver(call, files, work, NULL, error);
 }
 
 static void print_requests(const refinement *work) {

@@ -50,16 +50,17 @@ static bool on_output(const char *data, size_t size, void *context) {
 static json_t *cause_of_death(const listener *parent, const process_result *ended) {
     const char *doing = json_text_at(parent->state, "doing", FIRST_STEP);
     if (parent->hung)
-        return json_sprintf("the engine made no progress for %s while %s", duration_text(LONGEST_SILENCE_MS).text, doing);
-    return ended->signal ? json_sprintf("the engine crashed (signal %d) while %s", ended->signal, doing)
-                         : json_sprintf("the engine ended its process (exit code %d) while %s", ended->exit_code, doing);
+        return json_sprintf("the engine made no progress for %s while %s", duration_text(LONGEST_SILENCE_MS).text,
+                            doing);
+    return ended->signal
+               ? json_sprintf("the engine crashed (signal %d) while %s", ended->signal, doing)
+               : json_sprintf("the engine ended its process (exit code %d) while %s", ended->exit_code, doing);
 }
 
 static hearth_status blame(listener *parent, const process_result *ended, json_t *request, hearth_error *error) {
     json_t *report = json_object_get(parent->state, "report"), *cause = cause_of_death(parent, ended);
     const char *step = json_text_at(parent->state, "step", NULL);
-    hearth_status status =
-        step ? HEARTH_OK : FAIL(error, HEARTH_ENGINE_FAILED, "%s", json_string_value(cause));
+    hearth_status status = step ? HEARTH_OK : FAIL(error, HEARTH_ENGINE_FAILED, "%s", json_string_value(cause));
     if (step) {
         json_object_set_new(findings_at(report, json_integer_at(parent->state, "context", 0)), step,
                             json_pack("{s:O}", "error", cause));

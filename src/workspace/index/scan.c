@@ -170,9 +170,11 @@ static void enter_folder(scanner *scan, index_entry *folder, const file_info *in
         git_repository_free(folder->repository);
         folder->repository = NULL;
         visit_folder(scan, folder, info, rules, depth);
-    } else if (follow_repository(scan, folder->name, &folder->repository, &folder->repository_stamp, NULL) == HEARTH_OK) {
+    } else if (follow_repository(scan, folder->name, &folder->repository, &folder->repository_stamp, NULL) ==
+               HEARTH_OK) {
         LIST_PUSH(&scan->inner, folder);
-        visit_folder(scan, folder, info, with_rules_of(scan, rules + folder->repository_stamp, folder->repository), depth);
+        visit_folder(scan, folder, info, with_rules_of(scan, rules + folder->repository_stamp, folder->repository),
+                     depth);
         scan->inner.count--;
     } else {
         folder->by_content = EXCLUDED_UNREADABLE;
@@ -200,7 +202,8 @@ static void visit_folder(scanner *scan, index_entry *folder, const file_info *in
         LIST_PUSH(&scan->index->left_out, folder);
         return;
     }
-    for (size_t i = 0; i < folder->children.count && scan->index->files.count <= INDEX_MAX_FILES && !scan->is_cancelled; i++) {
+    for (size_t i = 0; i < folder->children.count && scan->index->files.count <= INDEX_MAX_FILES && !scan->is_cancelled;
+         i++) {
         index_entry *entry = folder->children.items[i];
         if (entry->by_name) {
             LIST_PUSH(&scan->index->left_out, entry);
