@@ -1,5 +1,6 @@
 """Where a workspace ends: other repositories inside it, the home folder, and copies of secrets."""
 
+import random
 import shutil
 
 import pytest
@@ -65,6 +66,36 @@ def test_hidden_entries_of_the_home_folder_and_global_excludes_stay_out(hearth, 
         prompt = Workspace(hearth, root).prompt(QUESTION)
         assert "CANARY" not in prompt and "before_charge_card" in prompt
     assert "CANARY" in Workspace(hearth, home.root / ".config/tool").prompt(QUESTION)
+
+
+def random_rule(chance):
+    parts = chance.choices(
+        ["a", "b", "a.c", "B.c", "a b", "*", "*.c", "**", "?", "[ab]*"], k=chance.choice([1, 1, 2, 3])
+    )
+    return chance.choice(["", "", "!", "!", "/", "!/"]) + "/".join(parts) + chance.choice(["", "", "", "/", " ", "\r"])
+
+
+def random_tree(chance, folder, depth):
+    files = {f"{folder}.gitignore": "\n".join(random_rule(chance) for _ in range(chance.randrange(4)))}
+    for part in ("a", "b", "a.c", "B.c", "b.c", "a b"):
+        is_folder = depth > 0 and chance.random() < 0.3
+        files |= random_tree(chance, f"{folder}{part}/", depth - 1) if is_folder else {folder + part: "text\n"}
+    return files
+
+
+@pytest.mark.parametrize("ignores_case", [False, True])
+def test_seeded_trees_are_ignored_just_as_git_does(shop, ignores_case):
+    chance = random.Random(ignores_case)
+    shop.git("init")
+    shop.git("config", "core.ignoreCase", str(ignores_case))
+    shop.git("config", "core.excludesFile", ".git/mine")
+    for _ in range(20):
+        shutil.rmtree(shop.root / "shop")
+        # The manifest ranks 50 files.
+        shop.write(dict(list(random_tree(chance, "shop/", 2).items())[:45]))
+        shop.write({name: random_rule(chance) for name in (".git/mine", ".git/info/exclude", ".gitignore")})
+        listed = shop.git("ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
+        assert sorted(shop.explain("text")["ranked_files"]) == sorted(listed)
 
 
 def test_a_large_folder_is_named_while_it_is_searched(shop):

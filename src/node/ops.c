@@ -120,18 +120,6 @@ static hearth_status run_replay(worker *self, json_t *request, json_t **result, 
     return status;
 }
 
-/* A home inside the workspace is left out, or each warming would set off the next. */
-static bool is_home_folder(const char *path) {
-    uint64_t inode = file_lstat(path).inode;
-    bool found = false;
-    for (home_kind kind = HOME_CONFIG; kind <= HOME_STATE && !found; kind++) {
-        char *home = home_path(kind, "");
-        found = file_stat(home).inode == inode;
-        free(home);
-    }
-    return found;
-}
-
 static void add_subfolders(const char *root, const char *parent, workspace_ignores *ignores, json_t *folders) {
     char *folder = path_join(root, parent);
     uv_fs_t scan;
@@ -142,7 +130,7 @@ static void add_subfolders(const char *root, const char *parent, workspace_ignor
             continue;
         char *name = path_join(parent, entry.name);
         char *path = path_join(root, name);
-        if (file_lstat(path).kind == FILE_FOLDER && !workspace_ignored(ignores, name, true) && !is_home_folder(path))
+        if (file_lstat(path).kind == FILE_FOLDER && !workspace_ignored(ignores, name, true))
             json_array_append_new(folders, json_string(name));
         free(path);
         free(name);
@@ -154,8 +142,7 @@ static void add_subfolders(const char *root, const char *parent, workspace_ignor
 /* Breadth first, so that the limit leaves out the deepest. */
 static hearth_status run_list_folders(worker *self, json_t *request, json_t **result, hearth_error *error) {
     const char *root = json_text_at(request, "root", "");
-    workspace_ignores *ignores = NULL;
-    TRY(workspace_ignores_open(root, &ignores, error));
+    workspace_ignores *ignores = workspace_ignores_open(root);
     json_t *folders = json_pack("[s]", "");
     for (size_t i = 0; i < json_array_size(folders) && !self->channel.cancelled; i++)
         add_subfolders(root, json_string_value(json_array_get(folders, i)), ignores, folders);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "workspace/repository.h"
+#include "base/text.h"
 #include "workspace/workspace.h"
 
 const char *name_inside(const char *folder, const char *path) {
@@ -46,19 +46,6 @@ bool is_in_version_control(const char *name) {
     return found;
 }
 
-char *home_of_user(void) {
-    char folder[4096];
-    size_t size = sizeof folder;
-    char *home = NULL;
-    return uv_os_homedir(folder, &size) == 0 && path_resolve(folder, &home, NULL) == HEARTH_OK ? home : NULL;
-}
-
-bool is_hidden_in_home(const char *home, const char *root, const char *name) {
-    const char *way = home ? name_inside(root, home) : NULL;
-    const char *rest = way ? name_inside(way, name) : NULL;
-    return rest && *rest == '.';
-}
-
 hearth_status name_of_path(const char *root, const char *path, char **name, hearth_error *error) {
     char *resolved = NULL;
     TRY(path_resolve(path, &resolved, error));
@@ -100,32 +87,4 @@ hearth_status workspace_safe_path(const char *root, const char *name, char **pat
     }
     *path = found;
     return HEARTH_OK;
-}
-
-struct workspace_ignores {
-    git_repository *repository;
-    char *root, *home;
-};
-
-hearth_status workspace_ignores_open(const char *root, workspace_ignores **ignores, hearth_error *error) {
-    git_repository *repository = NULL;
-    TRY(repository_open(root, &repository, error));
-    *ignores = xcalloc(1, sizeof **ignores);
-    **ignores = (workspace_ignores){repository, xstrdup(root), home_of_user()};
-    return HEARTH_OK;
-}
-
-bool workspace_ignored(workspace_ignores *ignores, const char *name, bool is_folder) {
-    return *name && (exclusion_of_path(name, is_folder) != EXCLUDED_NOT ||
-                     is_hidden_in_home(ignores->home, ignores->root, name) ||
-                     repository_ignores(ignores->repository, name, is_folder));
-}
-
-void workspace_ignores_close(workspace_ignores *ignores) {
-    if (!ignores)
-        return;
-    git_repository_free(ignores->repository);
-    free(ignores->root);
-    free(ignores->home);
-    free(ignores);
 }

@@ -9,8 +9,3 @@ exclusion exclusion_of_path(const char *name, bool is_folder);
 bool is_in_version_control(const char *name);
 /* Follows links. HEARTH_DENIED if they, or the path, lead out of the root. */
 hearth_status name_of_path(const char *root, const char *path, char **name, hearth_error *error);
-/* Without links; NULL if there is none. */
-char *home_of_user(void);
-/* Programs keep their logins in the home folder's hidden entries, under more names than any list could hold. A
- * workspace that is itself inside one, such as ~/.config/nvim, is not affected. */
-bool is_hidden_in_home(const char *home, const char *root, const char *name);

@@ -23,9 +23,8 @@ hearth_status workspace_pins(const char *root, string_list *names, hearth_error 
 }
 
 static bool is_ignored_folder(const char *root, const char *name) {
-    workspace_ignores *ignores = NULL;
-    bool is_ignored =
-        workspace_ignores_open(root, &ignores, NULL) == HEARTH_OK && workspace_ignored(ignores, name, true);
+    workspace_ignores *ignores = workspace_ignores_open(root);
+    bool is_ignored = workspace_ignored(ignores, name, true);
     workspace_ignores_close(ignores);
     return is_ignored;
 }

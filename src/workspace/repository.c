@@ -24,25 +24,13 @@ static void need_library(void) {
     uv_once(&once, start_library);
 }
 
-/* The exclude file still counts in a repository that libgit2 cannot open, such as one with SHA-256 ids. */
-static int open_empty(git_repository **repository, const char *dot_git) {
-    char *path = path_join(dot_git, "info/exclude");
-    buffer rules = {0};
-    int result = git_repository_new(repository);
-    if (result == 0 && file_read(path, SOURCE_LIMIT, &rules, NULL) == HEARTH_OK)
-        result = git_ignore_add_rule(*repository, buffer_text(&rules));
-    buffer_free(&rules);
-    free(path);
-    return result;
-}
-
 hearth_status repository_open(const char *root, git_repository **repository, hearth_error *error) {
     need_library();
     *repository = NULL;
     char *dot_git = path_join(root, ".git");
     int result = git_repository_open_ext(repository, dot_git, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
     if (result < 0)
-        result = open_empty(repository, dot_git);
+        result = git_repository_new(repository);
     free(dot_git);
     /* Whatever core.worktree says. */
     if (result == 0 && git_repository_set_workdir(*repository, root, 0) == 0)
@@ -53,25 +41,19 @@ hearth_status repository_open(const char *root, git_repository **repository, hea
     return HEARTH_IO;
 }
 
-bool repository_ignores(git_repository *repository, const char *name, bool is_folder) {
-    int ignored = 0;
-    char *path = xformat("%s%s", name, is_folder ? "/" : "");
-    int result = git_ignore_path_is_ignored(&ignored, repository, path);
-    free(path);
-    return result < 0 || ignored;
-}
-
 void repository_rule_files(git_repository *repository, string_list *paths) {
-    if (git_repository_commondir(repository))
-        LIST_PUSH(paths, path_join(git_repository_commondir(repository), "info/exclude"));
+    const char *root = git_repository_workdir(repository);
     git_config *config = NULL;
     git_buf path = GIT_BUF_INIT;
     if (git_repository_config(&config, repository) == 0 && git_config_get_path(&path, config, "core.excludesfile") == 0)
-        LIST_PUSH(paths, xstrdup(path.ptr));
-    else if (git_libgit2_opts(GIT_OPT_GET_SEARCH_PATH, GIT_CONFIG_LEVEL_XDG, &path) == 0)
+        LIST_PUSH(paths, path_join(path_is_absolute(path.ptr) ? "" : root, path.ptr));
+    else if (git_libgit2_opts(GIT_OPT_GET_SEARCH_PATH, GIT_CONFIG_LEVEL_XDG, &path) == 0 && path.size > 0)
         LIST_PUSH(paths, path_join(path.ptr, "ignore"));
     git_buf_dispose(&path);
     git_config_free(config);
+    /* The exclude file still counts in a repository that libgit2 cannot open, such as one with SHA-256 ids. */
+    const char *common = git_repository_commondir(repository);
+    LIST_PUSH(paths, common ? path_join(common, "info/exclude") : path_join(root, ".git/info/exclude"));
 }
 
 bool repository_is_sparse(git_repository *repository) {

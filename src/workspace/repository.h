@@ -6,11 +6,9 @@
 
 #include <git2.h>
 
-/* A folder without a usable repository gets an empty one, so that its .gitignore files still count. */
+/* A folder without a usable repository gets an empty one, which still has the user's settings. */
 hearth_status repository_open(const char *root, git_repository **repository, hearth_error *error);
-/* True also where the rules cannot be read. */
-bool repository_ignores(git_repository *repository, const char *name, bool is_folder);
-/* The files outside the work tree that hold ignore rules. */
+/* The files outside the work tree that hold ignore rules, the weakest first. */
 void repository_rule_files(git_repository *repository, string_list *paths);
 
 /* Whether committed files are absent by design. */

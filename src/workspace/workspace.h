@@ -33,8 +33,8 @@ hearth_status workspace_safe_path(const char *root, const char *name, char **pat
 hearth_status workspace_store_run(const char *root, const char *command, int exit_code, const char *output, size_t size,
                                   hearth_error *error);
 
-/* For a watcher: whether a change to a file or folder cannot matter. Reopen after a .gitignore changes. */
+/* Whether a file or folder is left out by its name. Reopen after a .gitignore changes. */
 typedef struct workspace_ignores workspace_ignores;
-hearth_status workspace_ignores_open(const char *root, workspace_ignores **ignores, hearth_error *error);
+NEVER_NULL workspace_ignores *workspace_ignores_open(const char *root);
 bool workspace_ignored(workspace_ignores *ignores, const char *name, bool is_folder);
 void workspace_ignores_close(workspace_ignores *ignores);

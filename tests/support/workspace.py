@@ -28,7 +28,8 @@ class Workspace:
 
     def git(self, *arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        subprocess.run(["git", *identity, *arguments], cwd=self.root, check=True, capture_output=True)
+        command = ["git", *identity, *arguments]
+        return subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True).stdout
 
     def commit(self, subject="Start"):
         self.git("init", "-b", "main")

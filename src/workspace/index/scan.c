@@ -2,16 +2,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "workspace/ignores.h"
 #include "workspace/index/index.h"
-#include "workspace/names.h"
 
 enum { DEEPEST = 128, ENTRIES_PER_REPORT = 1024 };
 
 typedef struct scanner {
     workspace_index *index;
-    string_list own_folders; /* Hearth's, which may lie inside the workspace */
-    char *home;
-    entry_list inner; /* the folders above the present one that have a repository of their own */
+    workspace_ignores *ignores;
+    size_t inner_repositories; /* around the present folder */
     buffer path;
     int64_t now_ns;
     index_watcher watcher;
@@ -62,35 +61,12 @@ void index_entry_free(index_entry *entry) {
     free(entry);
 }
 
-static bool is_ignored(const scanner *scan, const index_entry *entry) {
-    for (size_t i = 0; i < scan->inner.count; i++) {
-        const index_entry *folder = scan->inner.items[i];
-        if (repository_ignores(folder->repository, name_inside(folder->name, entry->name), entry->is_folder))
-            return true;
-    }
-    return repository_ignores(scan->index->repository, entry->name, entry->is_folder);
-}
-
-static exclusion judge_name(scanner *scan, const index_entry *entry) {
-    exclusion reason = exclusion_of_name(entry->part, entry->is_folder);
-    if (!reason && !entry->is_folder && is_secret_data(entry->name))
-        reason = EXCLUDED_SECRET;
-    if (!reason && is_hidden_in_home(scan->home, scan->index->root, entry->name))
-        reason = EXCLUDED_IN_HOME;
-    for (size_t i = 0; !reason && entry->is_folder && i < scan->own_folders.count; i++)
-        if (text_equals(path_of(scan, entry->name, ""), scan->own_folders.items[i]))
-            reason = EXCLUDED_IGNORED;
-    if (!reason && (text_starts_with(entry->part, FILE_TEMPORARY_MARK) || is_ignored(scan, entry)))
-        reason = EXCLUDED_IGNORED;
-    return reason;
-}
-
 static index_entry *entry_make(scanner *scan, const index_entry *folder, const char *part) {
     index_entry *entry = xcalloc(1, sizeof *entry);
     entry->name = path_join(folder->name, part);
     entry->part = entry->name + strlen(entry->name) - strlen(part);
     entry->is_folder = file_lstat(path_of(scan, entry->name, "")).kind == FILE_FOLDER;
-    entry->by_name = judge_name(scan, entry);
+    entry->by_name = ignores_judge(scan->ignores, entry->name, entry->is_folder);
     if (++scan->entries_made % ENTRIES_PER_REPORT == 0 && scan->watcher.progress)
         scan->is_cancelled = !scan->watcher.progress(scan->entries_made, 0, scan->watcher.context);
     return entry;
@@ -116,7 +92,7 @@ static void list_again(scanner *scan, index_entry *folder, bool rules_changed) {
             entry = NULL;
         }
         if (entry && rules_changed)
-            entry->by_name = judge_name(scan, entry);
+            entry->by_name = ignores_judge(scan->ignores, entry->name, entry->is_folder);
         LIST_PUSH(&folder->children, entry ? entry : entry_make(scan, folder, parts.items[i]));
     }
     while (next < old.count)
@@ -128,7 +104,7 @@ static void list_again(scanner *scan, index_entry *folder, bool rules_changed) {
 static void visit_file(scanner *scan, index_entry *file, const file_info *info) {
     if (info->kind == FILE_REGULAR && info->size <= SOURCE_LIMIT) {
         file->seen_stamp = settled_stamp(scan, info);
-        file->is_in_other_repository = scan->inner.count > 0;
+        file->is_in_other_repository = scan->inner_repositories > 0;
         LIST_PUSH(&scan->index->files, file);
         return;
     }
@@ -144,7 +120,6 @@ static hearth_status follow_repository(scanner *scan, const char *name, git_repo
                                        hearth_error *error) {
     file_info config = file_stat(path_of(scan, name, "/.git/config"));
     uint64_t now = stamp_of(&config) + file_lstat(path_of(scan, name, "/.git")).inode;
-    now = with_rule_file(scan, now, path_of(scan, name, "/.git/info/exclude"));
     if (*repository && now == *stamp)
         return HEARTH_OK;
     git_repository_free(*repository);
@@ -172,10 +147,10 @@ static void enter_folder(scanner *scan, index_entry *folder, const file_info *in
         visit_folder(scan, folder, info, rules, depth);
     } else if (follow_repository(scan, folder->name, &folder->repository, &folder->repository_stamp, NULL) ==
                HEARTH_OK) {
-        LIST_PUSH(&scan->inner, folder);
+        scan->inner_repositories++;
         visit_folder(scan, folder, info, with_rules_of(scan, rules + folder->repository_stamp, folder->repository),
                      depth);
-        scan->inner.count--;
+        scan->inner_repositories--;
     } else {
         folder->by_content = EXCLUDED_UNREADABLE;
         folder->stamp = 0;
@@ -185,12 +160,10 @@ static void enter_folder(scanner *scan, index_entry *folder, const file_info *in
 
 static void visit_folder(scanner *scan, index_entry *folder, const file_info *info, uint64_t rules, int depth) {
     const char *rule_file = path_of(scan, folder->name, "/.gitignore");
-    file_kind rule_kind = file_stat(rule_file).kind;
-    if (rule_kind != FILE_ABSENT)
+    if (file_lstat(rule_file).kind != FILE_ABSENT)
         rules = with_rule_file(scan, rules, rule_file);
     uint64_t stamp = settled_stamp(scan, info);
-    /* libgit2 would wait for ever on a .gitignore that is a pipe. */
-    if (info->kind != FILE_FOLDER || rule_kind == FILE_SPECIAL || depth > DEEPEST) {
+    if (info->kind != FILE_FOLDER || depth > DEEPEST) {
         folder->by_content = EXCLUDED_UNREADABLE;
         stamp = 0;
     } else if (!stamp || stamp != folder->stamp || rules != folder->rules_stamp) {
@@ -217,37 +190,25 @@ static void visit_folder(scanner *scan, index_entry *folder, const file_info *in
     }
 }
 
-static void find_own_folders(string_list *folders) {
-    for (home_kind kind = HOME_CONFIG; kind <= HOME_STATE; kind++) {
-        char *path = home_path(kind, "");
-        char *resolved = NULL;
-        if (path_resolve(path, &resolved, NULL) == HEARTH_OK)
-            LIST_PUSH(folders, resolved);
-        free(path);
-    }
-}
-
 hearth_status index_scan(workspace_index *index, index_watcher watcher, hearth_error *error) {
     /* It holds /proc and /sys, where reading a file may never end. */
     if (text_equals(index->root, "/"))
         return FAIL(error, HEARTH_INVALID, "/ cannot be a workspace; go to a project's folder");
-    scanner scan = {.index = index, .home = home_of_user(), .now_ns = clock_unix_ms() * 1000000, .watcher = watcher};
+    scanner scan = {.index = index, .now_ns = clock_unix_ms() * 1000000, .watcher = watcher};
     index->files.count = index->left_out.count = 0;
     file_info info = file_lstat(index->root);
     hearth_status status = follow_repository(&scan, "", &index->repository, &index->repository_stamp, error);
     if (status == HEARTH_OK) {
-        find_own_folders(&scan.own_folders);
+        scan.ignores = workspace_ignores_open(index->root);
         visit_folder(&scan, index->top, &info, with_rules_of(&scan, index->repository_stamp, index->repository), 0);
+        workspace_ignores_close(scan.ignores);
     }
-    string_list_free(&scan.own_folders);
     buffer_free(&scan.path);
-    free(scan.inner.items);
-    free(scan.home);
     TRY(status);
     if (scan.is_cancelled)
         return FAIL(error, HEARTH_CANCELLED, "cancelled while indexing");
     if (index->top->by_content)
-        return FAIL(error, HEARTH_IO, "cannot read the folder %s or its .gitignore", index->root);
+        return FAIL(error, HEARTH_IO, "cannot read the folder %s", index->root);
     if (index->files.count > INDEX_MAX_FILES)
         return FAIL_COUNTS(error, HEARTH_TOO_LARGE, index->files.count, INDEX_MAX_FILES,
                            "%s holds more than %d files; work in a smaller folder, or list some in .gitignore",

@@ -1,5 +1,4 @@
 /* Uncommitted changes, as a diff between texts that both passed the rules. Only files of the index take part. */
-#include "workspace/names.h"
 #include "workspace/prompt/plan.h"
 
 enum { MOST_FILES = 24, BYTES_PER_TOKEN = 3, LEAST_TOKENS = 32 };
@@ -101,6 +100,7 @@ static void insert_by_path(json_t *segments, size_t first, json_t *segment) {
 
 typedef struct deletions {
     const workspace_index *index;
+    workspace_ignores *ignores;
     buffer text;
     size_t count;
 } deletions;
@@ -109,8 +109,7 @@ static int note_if_deleted(const char *folder, const git_tree_entry *entry, void
     deletions *found = context;
     char *name = xformat("%s%s", folder, git_tree_entry_name(entry));
     if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB && !index_find(found->index, name) &&
-        !exclusion_of_path(name, false) && !repository_ignores(found->index->repository, name, false) &&
-        found->count++ < MOST_FILES)
+        !workspace_ignored(found->ignores, name, false) && found->count++ < MOST_FILES)
         buffer_format(&found->text, "%s %s", found->text.size ? "," : "Uncommitted deletions:", name);
     free(name);
     return found->count > MOST_FILES ? GIT_EUSER : 0;
@@ -118,9 +117,10 @@ static int note_if_deleted(const char *folder, const git_tree_entry *entry, void
 
 /* Returns the tokens that their names took. */
 static size_t add_deletions(const plan *p, const git_tree *head, size_t budget, json_t *segments) {
-    deletions found = {.index = p->index};
+    deletions found = {.index = p->index, .ignores = workspace_ignores_open(p->index->root)};
     if (head && !repository_is_sparse(p->index->repository))
         git_tree_walk(head, GIT_TREEWALK_PRE, note_if_deleted, &found);
+    workspace_ignores_close(found.ignores);
     if (found.count == 0)
         return 0;
     buffer_puts(&found.text, found.count > MOST_FILES ? " and more\n\n" : "\n\n");
