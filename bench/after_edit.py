@@ -64,7 +64,7 @@ def main() -> None:
             for number in range(given.rounds):
                 note("hearth reads the prefix")
                 before = json.loads(hearth(setup, workspace, "ask", QUESTION, "--max-tokens", "1", "--json"))
-                report.heading = heading(setup, before["usage"]["prompt_tokens"]).replace(", over HTTP", "")
+                report.heading = heading(setup, before["usage"]["prompt_tokens"])
                 (workspace / "part0.py").write_text(f"RETRY_LIMIT = {7 + number}\n{texts[0]}")
                 start = time.perf_counter()
                 hearth(setup, workspace, "ask", QUESTION, "--max-tokens", "1")

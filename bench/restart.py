@@ -73,11 +73,12 @@ def main() -> None:
                 server.settle()
             by_hand.move_slot("save")
             for _ in range(given.rounds):
-                for event, leave in {"restart": restart, "swap": partial(swap, other=setup.models[1])}.items():
+                for event in ("restart", "swap"):
                     for suffix, tokens in SUFFIXES.items():
                         messages = [prefix, user(source.take(tokens))]
                         for server in (hearth, by_hand):
-                            wait = come_back(server, leave(server), messages, given.load_aside)
+                            resume = restart(server) if event == "restart" else swap(server, setup.models[1])
+                            wait = come_back(server, resume, messages, given.load_aside)
                             report.add(f"{event}, {suffix}", "s", server.name, wait)
     report.finish(given.output)
 

@@ -79,12 +79,13 @@ def test_two_terminals_take_turns(user):
     assert sorted(turn["question"] for turn in turns) == ["a0", "a1", "a2", "b0", "b1", "b2", "hello"]
 
 
-def test_on_a_terminal_ctrl_c_ends_only_the_answer(hearth):
+def test_on_a_terminal_ctrl_c_ends_only_the_answer(hearth, node):
     faults = EngineFaults(hearth)
     with Terminal(hearth, "chat", *on_tiny()) as terminal:
         terminal.until("1> ")
         terminal.type("first\n")
         terminal.until("2> ")
+        node.settle()
         faults.arm("eval", "hold")
         terminal.type("pasted\nlines\n")
         faults.wait_until_held()

@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 
+import pytest
 from support.build import ROOT
 
 
@@ -30,3 +31,29 @@ def test_a_micromamba_with_another_checksum_is_refused(tmp_path):
     done = in_setup(tmp_path, "fetch_micromamba fetched 1.0", HEARTH_MICROMAMBA_RELEASES=tmp_path.as_uri())
     assert "does not match its checksum" in done.stderr
     assert not os.access(tmp_path / "fetched/micromamba", os.X_OK)
+
+
+DRIVERS = "usr/share/vulkan/icd.d"
+
+
+@pytest.mark.parametrize(
+    ("files", "env", "backend"),
+    [
+        (["dev/dri/renderD128", f"{DRIVERS}/intel_icd.x86_64.json"], {}, "vulkan"),
+        (["dev/nvidiactl", "etc/vulkan/icd.d/nvidia_icd.json"], {}, "vulkan"),
+        (["dev/nvidiactl"], {"VK_DRIVER_FILES": "/opt/icd.json"}, "vulkan"),
+        (["dev/dri/renderD128", f"{DRIVERS}/lvp_icd.json"], {}, "none"),
+        (["dev/dri/card0", f"{DRIVERS}/radeon_icd.json"], {}, "none"),
+        (["dev/dri/renderD128", f"{DRIVERS}/radeon_icd.json"], {"CMAKE_ARGS": "-DGGML_HIP=ON"}, "none"),
+        (["dev/dri/renderD128", f"{DRIVERS}/radeon_icd.json"], {"HEARTH_GPU": "none"}, "none"),
+        ([], {"HEARTH_GPU": "vulkan"}, "vulkan"),
+        ([], {"HEARTH_GPU": "cuda"}, ""),
+    ],
+)
+def test_a_gpu_with_a_driver_gets_the_vulkan_backend(tmp_path, files, env, backend):
+    for name in files:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    env = {"CMAKE_ARGS": "", "VK_DRIVER_FILES": "", "HEARTH_GPU": "", "GPU_SH": str(ROOT / "tools/setup/gpu.sh"), **env}
+    done = in_setup(tmp_path, 'source "$GPU_SH"; gpu_backend .', **env)
+    assert (done.stdout.strip(), done.returncode == 0) == (backend, backend != "")

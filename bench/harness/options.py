@@ -39,4 +39,4 @@ def setup_from(given: argparse.Namespace, room: int, *other_models: str) -> Iter
 
 
 def heading(setup: Setup, prefix_tokens: int) -> str:
-    return f"{setup.models[0].name}, {setup.device}, {setup.threads} threads, a prefix of {prefix_tokens} tokens, over HTTP"
+    return f"{setup.models[0].name}, {setup.device}, {setup.threads} threads, a prefix of {prefix_tokens} tokens"

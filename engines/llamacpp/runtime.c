@@ -161,7 +161,8 @@ hearth_status runtime_device(const char *name, uint64_t bytes, ggml_backend_dev_
         size_t free_bytes = 0;
         size_t total_bytes = 0;
         ggml_backend_dev_memory(candidate, &free_bytes, &total_bytes);
-        if (automatic ? text_equals(class, "gpu") && free_bytes >= bytes
+        /* An integrated GPU must first be measured: it shares the CPU's memory, and replays up to a whole grid. */
+        if (automatic ? ggml_backend_dev_type(candidate) == GGML_BACKEND_DEVICE_TYPE_GPU && free_bytes >= bytes
                       : strcasecmp(name, class) == 0 || strcasecmp(name, ggml_backend_dev_name(candidate)) == 0)
             *device = candidate;
         buffer_format(&present, "%s%s", present.size ? ", " : "", ggml_backend_dev_name(candidate));

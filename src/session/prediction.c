@@ -10,10 +10,16 @@ enum { LOOK_AHEAD = 3 };
 static const float expected_right = 0.88F;
 static const float expected_weight = 10;
 
-static bool are_alike(const hearth_model *model, hearth_token a, hearth_token b) {
-    size_t a_size = 0, b_size = 0;
-    const char *a_bytes = hearth_token_bytes(model, a, &a_size), *b_bytes = hearth_token_bytes(model, b, &b_size);
-    return a_size == b_size && strncasecmp(a_bytes, b_bytes, a_size) == 0;
+/* How many of the coming tokens spell this one, in any case; 0 if they do not. " Monday" may be one, " monday" two. */
+static size_t spelled_by(const hearth_model *model, hearth_token token, const hearth_token *coming, size_t count) {
+    size_t left = 0, used = 0;
+    const char *rest = hearth_token_bytes(model, token, &left);
+    for (size_t size = 0; left && used < count; used++, rest += size, left -= size) {
+        const char *bytes = hearth_token_bytes(model, coming[used], &size);
+        if (size > left || strncasecmp(bytes, rest, size) != 0)
+            return 0;
+    }
+    return left ? 0 : used;
 }
 
 static bool starts_with_punctuation(const hearth_model *model, hearth_token token) {
@@ -31,8 +37,9 @@ void prediction_follow(prediction *expected, const hearth_model *model, hearth_t
     expected->guesses += expected->next > 0;
     expected->right += expected->next > 0 && token == coming[0];
     for (size_t i = 0; i < MIN(left, LOOK_AHEAD); i++) {
-        if (are_alike(model, token, coming[i])) {
-            expected->next += i + 1;
+        size_t used = spelled_by(model, token, coming + i, left - i);
+        if (used) {
+            expected->next += i + used;
             return;
         }
     }

@@ -127,7 +127,7 @@ static void a_damaged_file_is_named_by_line_or_loses_no_words(void **unused) {
         buffer_free(&text);
         buffer_free(&untidy);
     }
-    assert_in_range(refused, 1000, 5000);
+    assert_uint_in_range(refused, 1000, 5000);
 }
 
 static void faults_are_named(void **unused) {
@@ -253,7 +253,7 @@ static void what_the_guard_passes_cannot_break_a_file(void **unused) {
         free(original);
         buffer_free(&text);
     }
-    assert_in_range(passed, 100, 1500);
+    assert_uint_in_range(passed, 100, 1500);
 }
 
 static void a_sentence_over_two_cues_stays_one(void **unused) {

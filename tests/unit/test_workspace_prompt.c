@@ -201,7 +201,7 @@ static void the_prompt_always_adds_up_to_the_present_text(void **state) {
         write_settings(values);
     }
     free(path);
-    assert_in_range(with_changes, 10, 39);
+    assert_uint_in_range(with_changes, 10, 39);
 }
 
 static void a_renamed_function_is_corrected_and_a_body_is_not(void **state) {
