@@ -36,6 +36,10 @@ void prediction_follow(prediction *expected, const hearth_model *model, hearth_t
     /* The first token is never drafted, so it says nothing of how drafts fare. */
     expected->guesses += expected->next > 0;
     expected->right += expected->next > 0 && token == coming[0];
+    bool is_mark = starts_with_punctuation(model, token), awaits_mark = starts_with_punctuation(model, coming[0]);
+    /* A mark before a word was put in, even if another like it follows that word. */
+    if (is_mark && !awaits_mark)
+        return;
     for (size_t i = 0; i < MIN(left, LOOK_AHEAD); i++) {
         size_t used = spelled_by(model, token, coming + i, left - i);
         if (used) {
@@ -44,7 +48,7 @@ void prediction_follow(prediction *expected, const hearth_model *model, hearth_t
         }
     }
     /* A word replaces a word, and a mark a mark. Otherwise the token was put in. */
-    expected->next += starts_with_punctuation(model, token) == starts_with_punctuation(model, coming[0]);
+    expected->next += is_mark == awaits_mark;
 }
 
 size_t prediction_propose(const prediction *expected, const drafter *drafts, hearth_token *draft, size_t most) {
