@@ -18,6 +18,10 @@ if(POLICY CMP0144)
 endif()
 
 add_compile_definitions(_GNU_SOURCE)
+if(WIN32)
+  add_compile_definitions(WIN32_LEAN_AND_MEAN NOGDI _WIN32_WINNT=0x0A00 NTDDI_VERSION=0x0A000007
+                          _POSIX_THREAD_SAFE_FUNCTIONS)
+endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -Werror -ffunction-sections -fdata-sections
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 add_link_options(LINKER:--as-needed,--gc-sections)

@@ -11,11 +11,25 @@ function(hearth_link target)
   endforeach()
 endfunction()
 
+# hearth_sources(VARIABLE): the C files under the current folder. Of those in a folder called os, only the ones whose
+# names start with this system's, or with "posix" on a system of that kind.
+function(hearth_sources variable)
+  string(TOLOWER ${CMAKE_SYSTEM_NAME} systems)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
+  set(own ${sources})
+  if(UNIX)
+    string(APPEND systems "|posix")
+  endif()
+  list(FILTER own INCLUDE REGEX "^os/(${systems})")
+  list(FILTER sources EXCLUDE REGEX "^os/")
+  set(${variable} ${sources} ${own} PARENT_SCOPE)
+endfunction()
+
 # hearth_layer(NAME LIBRARY...): the static library hearth_NAME, from the C files under the current folder,
 # on top of the layer before it.
 function(hearth_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-  list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c|base/os/[^/]+)$")
+  hearth_sources(sources)
+  list(REMOVE_ITEM sources main.c)
   add_library(hearth_${name} STATIC ${sources})
   get_property(below GLOBAL PROPERTY HEARTH_TOP_LAYER)
   hearth_link(hearth_${name} ${below} ${ARGN})
@@ -26,7 +40,7 @@ endfunction()
 function(hearth_engine name)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE hearth_base)
-  target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
+  target_link_options(${name} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/hearth/engines)
 endfunction()
 

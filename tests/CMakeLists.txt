@@ -16,6 +16,9 @@ endforeach()
 
 # Tests that need more than the layers: fault injectors, kernels.
 file(GLOB extras CONFIGURE_DEPENDS */CMakeLists.txt)
+if(WIN32)
+  list(FILTER extras INCLUDE REGEX "/(contract|windows)/CMakeLists.txt$")
+endif()
 foreach(extra ${extras})
   cmake_path(GET extra PARENT_PATH folder)
   add_subdirectory(${folder})

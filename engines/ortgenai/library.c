@@ -39,7 +39,7 @@ static hearth_status open_library(const char *package, const char *prefix, uv_li
     if (found.count == 0) {
         status =
             FAIL(error, HEARTH_NOT_FOUND, "ONNX Runtime GenAI is not installed: no library in %s; " INSTALL, folder);
-    } else if (uv_dlopen(found.items[0], library) != 0) {
+    } else if (os_library_open(found.items[0], library) != 0) {
         status =
             FAIL(error, HEARTH_NOT_FOUND, "ONNX Runtime GenAI cannot be loaded: %s; " INSTALL, uv_dlerror(library));
         uv_dlclose(library);
@@ -61,7 +61,7 @@ static hearth_status find_symbol(uv_lib_t *library, const char *name, void *func
 static hearth_status load_runtime(hearth_error *error) {
     static uv_lib_t library;
     char *path;
-    TRY(open_library("onnxruntime/capi", "libonnxruntime.", &library, &path, error));
+    TRY(open_library("onnxruntime/capi", LIBRARY_PREFIX "onnxruntime.", &library, &path, error));
     uv_os_setenv("ORT_LIB_PATH", path);
     free(path);
 
@@ -77,7 +77,9 @@ static hearth_status load_runtime(hearth_error *error) {
 #define TAKE(place, result, name, ...) memcpy((void *)&runtime.name, (const void *)&table[place], sizeof(void *));
     RUNTIME_FUNCTIONS(TAKE)
     /* A process has one environment, so GenAI gets this one. Failures come back as errors and need no log. */
-    return runtime_check(runtime.CreateEnv(LOG_ONLY_FATAL, "hearth", &runtime.env), "start", error);
+    TRY(runtime_check(runtime.CreateEnv(LOG_ONLY_FATAL, "hearth", &runtime.env), "start", error));
+    /* On Windows it also reports through the system's diagnostics, which the variable does not stop. */
+    return runtime_check(runtime.DisableTelemetryEvents(runtime.env), "turn its telemetry off", error);
 }
 
 /* The C API does not tell its version, but the wheel's record is called onnxruntime_genai-VERSION.dist-info. */
@@ -93,7 +95,7 @@ static char *wheel_version(void) {
 
 static hearth_status load_genai(hearth_error *error) {
     static uv_lib_t library;
-    TRY(open_library("onnxruntime_genai", "libonnxruntime-genai.", &library, NULL, error));
+    TRY(open_library("onnxruntime_genai", LIBRARY_PREFIX "onnxruntime-genai.", &library, NULL, error));
 #define FIND(result, name, ...) TRY(find_symbol(&library, "Oga" #name, (void *)&genai.name, error));
     GENAI_FUNCTIONS(FIND)
     genai.version = wheel_version();

@@ -48,11 +48,12 @@ typedef struct OrtKeyValuePairs OrtKeyValuePairs;
 #define RUNTIME_FUNCTIONS(X)                                                                                           \
     X(2, const char *, GetErrorMessage, const OrtStatus *)                                                             \
     X(3, OrtStatus *, CreateEnv, int, const char *, OrtEnv **)                                                         \
+    X(6, OrtStatus *, DisableTelemetryEvents, const OrtEnv *)                                                          \
     X(93, void, ReleaseStatus, OrtStatus *)                                                                            \
     X(125, OrtStatus *, GetAvailableProviders, char ***, int *)                                                        \
     X(126, OrtStatus *, ReleaseAvailableProviders, char **, int)                                                       \
     X(297, const char *, GetKeyValue, const OrtKeyValuePairs *, const char *)                                          \
-    X(301, OrtStatus *, RegisterExecutionProviderLibrary, OrtEnv *, const char *, const char *)                        \
+    X(301, OrtStatus *, RegisterExecutionProviderLibrary, OrtEnv *, const char *, const void *)                        \
     X(303, OrtStatus *, GetEpDevices, const OrtEnv *, const OrtEpDevice *const **, size_t *)                           \
     X(307, int, HardwareDevice_Type, const OrtHardwareDevice *)                                                        \
     X(309, const char *, HardwareDevice_Vendor, const OrtHardwareDevice *)                                             \
@@ -84,3 +85,10 @@ void library_find(const char *folder, const char *prefix, const char *part, stri
 /* Each releases the result, and turns a failure into "ONNX Runtime could not DOING: its reason". */
 hearth_status genai_check(OgaResult *result, const char *doing, hearth_error *error);
 hearth_status runtime_check(OrtStatus *result, const char *doing, hearth_error *error);
+
+/* What the name of each of these libraries starts with. */
+#ifdef _WIN32
+#define LIBRARY_PREFIX ""
+#else
+#define LIBRARY_PREFIX "lib"
+#endif

@@ -24,7 +24,7 @@ static hearth_status choose_device(hearth_engine_model *model, const char *wante
     files->has_one_sequence |= text_equals(json_text_at(given, "enable_causallm", ""), "True");
     const char *library = json_text_at(model->options, "provider_library", NULL);
     if (library)
-        TRY(providers_register(library, error));
+        TRY(providers_register(library, NULL, error));
     TRY(providers_choose(wanted, files->built_for, &model->device, error));
     if (!files->is_pipeline)
         return HEARTH_OK;

@@ -62,7 +62,22 @@ static const known_provider *find_known(const char *name) {
 static uv_mutex_t registry_lock;
 static void make_registry_lock(void) { uv_mutex_init(&registry_lock); }
 
-hearth_status providers_register(const char *library, hearth_error *error) {
+/* Some plugins take the name that they are registered under, and GenAI looks for its own spelling. */
+static hearth_status load_plugin(const char *library, const char *provider, hearth_error *error) {
+    const char *stem = strstr(path_name(library), "providers_");
+    short_name name = name_of(provider ? provider : stem ? stem + strlen("providers_") : path_name(library));
+    name.text[strcspn(name.text, "_.")] = '\0';
+    const known_provider *known = find_known(name.text);
+    char *registration = xformat("%s" PROVIDER_SUFFIX, known ? known->genai_name : name.text);
+    void *path = os_native_path(library);
+    hearth_status status = runtime_check(runtime.RegisterExecutionProviderLibrary(runtime.env, registration, path),
+                                         "load a provider library", error);
+    free(path);
+    free(registration);
+    return status;
+}
+
+hearth_status providers_register(const char *library, const char *provider, hearth_error *error) {
     static uv_once_t once = UV_ONCE_INIT;
     static string_list registered;
     if (!path_is_absolute(library))
@@ -72,18 +87,7 @@ hearth_status providers_register(const char *library, hearth_error *error) {
     bool is_new = true;
     for (size_t i = 0; i < registered.count; i++)
         is_new &= !text_equals(registered.items[i], library);
-    hearth_status status = HEARTH_OK;
-    if (is_new) {
-        /* Some plugins take the name that they are registered under, and GenAI looks for its own spelling. */
-        const char *stem = strstr(path_name(library), "providers_");
-        short_name name = name_of(stem ? stem + strlen("providers_") : path_name(library));
-        name.text[strcspn(name.text, "_.")] = '\0';
-        const known_provider *known = find_known(name.text);
-        char *registration = xformat("%s" PROVIDER_SUFFIX, known ? known->genai_name : name.text);
-        status = runtime_check(runtime.RegisterExecutionProviderLibrary(runtime.env, registration, library),
-                               "load a provider library", error);
-        free(registration);
-    }
+    hearth_status status = is_new ? load_plugin(library, provider, error) : HEARTH_OK;
     if (is_new && status == HEARTH_OK)
         LIST_PUSH(&registered, xstrdup(library));
     uv_mutex_unlock(&registry_lock);
@@ -94,11 +98,11 @@ static void register_installed(json_t *problems) {
     string_list packages = {0}, libraries = {0};
     library_find(library_root(), "onnxruntime_", "", &packages);
     for (size_t i = 0; i < packages.count; i++)
-        library_find(packages.items[i], "libonnxruntime_providers_", os_module_suffix, &libraries);
+        library_find(packages.items[i], LIBRARY_PREFIX "onnxruntime_providers_", os_module_suffix, &libraries);
     for (size_t i = 0; i < libraries.count; i++) {
         hearth_error problem;
         if (text_ends_with(libraries.items[i], os_module_suffix) &&
-            providers_register(libraries.items[i], &problem) != HEARTH_OK)
+            providers_register(libraries.items[i], NULL, &problem) != HEARTH_OK)
             json_array_append_new(problems, json_from_text(problem.message));
     }
     string_list_free(&packages);
@@ -160,6 +164,7 @@ static hearth_status add_built_in(provider_devices *devices, hearth_error *error
 
 hearth_status providers_list(provider_devices *devices, json_t *problems, hearth_error *error) {
     register_installed(problems);
+    providers_register_shared(problems);
     LIST_PUSH(devices, cpu_device);
     const OrtEpDevice *const *found;
     size_t count;

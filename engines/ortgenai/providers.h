@@ -14,7 +14,10 @@ typedef struct provider_device {
 
 typedef LIST(provider_device) provider_devices;
 
-hearth_status providers_register(const char *library, hearth_error *error);
+/* `provider` is the plugin's name, or NULL to go by its file's. */
+hearth_status providers_register(const char *library, const char *provider, hearth_error *error);
+/* Registers those that the system keeps for all programs, and appends a sentence for each that it cannot. */
+void providers_register_shared(json_t *problems);
 /* Registers the plugins that are installed beside the runtime, and lists all devices, the CPU provider first.
  * `problems` gets a sentence for each plugin that did not load. */
 hearth_status providers_list(provider_devices *devices, json_t *problems, hearth_error *error);

@@ -1,6 +1,3 @@
 hearth_layer(base libuv jansson sqlite3 libxxhash)
-string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
-file(GLOB system_sources CONFIGURE_DEPENDS os/${system}*.c)
-target_sources(hearth_base PRIVATE ${system_sources})
 target_include_directories(hearth_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(hearth_base PUBLIC m ${CMAKE_DL_LIBS})

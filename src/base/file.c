@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/os.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -178,7 +179,7 @@ hearth_status file_replace_parts(const char *path, const file_part *parts, size_
     if (result >= 0) {
         result = fill_and_close(result, parts, count, mode, durable);
         if (result >= 0)
-            result = FS(rename, made.path, path);
+            result = os_rename(made.path, path);
         if (result < 0)
             FS(unlink, made.path);
         else if (durable)
@@ -195,8 +196,7 @@ hearth_status file_replace(const char *path, const void *data, size_t size, unsi
 }
 
 hearth_status file_rename(const char *from, const char *to, hearth_error *error) {
-    uv_fs_t request;
-    int result = FS(rename, from, to);
+    int result = os_rename(from, to);
     return result < 0 ? FAIL_SYSTEM(error, result, "cannot move %s to %s", from, to) : HEARTH_OK;
 }
 

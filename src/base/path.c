@@ -38,6 +38,8 @@ hearth_status path_resolve(const char *path, char **resolved, hearth_error *erro
     int result = uv_fs_realpath(NULL, &request, path, NULL);
     *resolved = result < 0 ? NULL : xstrdup(request.ptr);
     uv_fs_req_cleanup(&request);
+    for (char *at = *resolved; at && (at = strpbrk(at, os_path_separators)); at++)
+        *at = '/';
     return *resolved ? HEARTH_OK : FAIL_SYSTEM(error, result, "cannot find %s", path);
 }
 
@@ -90,5 +92,12 @@ char *installed_path(const char *name) {
     free(root);
     free(folder);
     free(binary);
+    return path;
+}
+
+char *installed_program(const char *name) {
+    char *stem = installed_path(name);
+    char *path = xformat("%s%s", stem, os_program_suffix);
+    free(stem);
     return path;
 }

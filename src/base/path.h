@@ -9,7 +9,7 @@ NEVER_NULL char *path_parent(const char *path);
 /* The last part, inside `path`. */
 NEVER_NULL const char *path_name(const char *path);
 bool path_is_absolute(const char *path);
-/* Absolute and without links. The file must exist. */
+/* Absolute, without links, and with '/' between its parts. The file must exist. */
 hearth_status path_resolve(const char *path, char **resolved, hearth_error *error);
 
 /* Settings; what users made (conversations, pins, models, profiles); what can be rebuilt; sockets and logs. */
@@ -22,3 +22,5 @@ hearth_status home_folder(home_kind kind, const char *name, char **path, hearth_
 /* `name` under the tree that this code was loaded from, such as "share/hearth/catalog.json". In an engine's module,
  * that tree is lib/hearth. */
 NEVER_NULL char *installed_path(const char *name);
+/* The same for a program, whose name may need a suffix. */
+NEVER_NULL char *installed_program(const char *name);

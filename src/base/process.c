@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include "base/file.h"
+#include "base/os.h"
 
 #include <signal.h>
 #include <uv.h>
@@ -40,7 +41,7 @@ static void on_program_exit(uv_process_t *process, int64_t exit_code, int signal
     running *run = process->loop->data;
     run->exited = true;
     run->result->exit_code = (int)exit_code;
-    run->result->signal = signal;
+    run->result->signal = os_signal_of_exit(exit_code, signal);
     uv_timer_start(&run->timer, on_timer, DRAIN_MS, 0);
 }
 
@@ -109,6 +110,7 @@ static int spawn_with(running *run, const uv_file *program_ends) {
                                   .args = (char **)options->arguments,
                                   .env = (char **)options->environment,
                                   .cwd = options->folder,
+                                  .flags = options->inherits_input ? 0 : UV_PROCESS_WINDOWS_HIDE,
                                   .stdio_count = STREAMS,
                                   .stdio = streams};
     return uv_spawn(&run->loop, &run->process, &spawn);

@@ -6,8 +6,9 @@
 
 enum { STREAM_INPUT, STREAM_OUTPUT, STREAM_ERRORS };
 
-/* Puts the null device in place of closed standard streams, so that no other file takes their numbers. */
-void stream_fill_closed(void);
+/* For the start of a program. Closed standard streams become the null device, so that no other file takes their
+ * numbers, and a terminal is made to follow escape codes. */
+void stream_prepare(void);
 /* Writes all of it, even to a stream that another program made non-blocking. Gives 0 or a libuv error code. */
 int stream_write(uv_file stream, const void *data, size_t size);
 /* Reads what there is: 0 at the end, UV_EAGAIN when the time ran out or a signal came, or another libuv error code. */

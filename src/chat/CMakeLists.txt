@@ -9,7 +9,7 @@ file(GLOB glue_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/glue/Cargo.toml $
 add_custom_command(
   OUTPUT ${glue} ${guidance_header}
   COMMAND cargo rustc --release --target-dir ${cargo_folder} -- --emit link=${glue}
-  COMMAND ${CMAKE_COMMAND} -E copy ${cargo_folder}/release/llguidance.h ${guidance_header}
+  COMMAND ${CMAKE_COMMAND} -E copy ${cargo_folder}/$ENV{CARGO_BUILD_TARGET}/release/llguidance.h ${guidance_header}
   DEPENDS ${glue_sources}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/glue
   COMMENT "Compiling MiniJinja and llguidance (a minute, once)"
@@ -17,5 +17,9 @@ add_custom_command(
 
 find_package(Threads REQUIRED)
 hearth_layer(chat ${glue} jansson Threads::Threads)
+if(WIN32)
+  # What Rust's library needs.
+  target_link_libraries(hearth_chat PUBLIC unwind ntdll userenv ws2_32 dbghelp)
+endif()
 target_sources(hearth_chat PRIVATE ${guidance_header})
 target_include_directories(hearth_chat SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)

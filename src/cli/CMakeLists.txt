@@ -11,6 +11,10 @@ target_sources(hearth_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/table.c)
 
 add_executable(hearth main.c)
 target_link_libraries(hearth PRIVATE hearth_cli)
+if(WIN32)
+  target_sources(hearth PRIVATE os/windows.rc)
+  return()
+endif()
 
 set(manual ${CMAKE_BINARY_DIR}/manual)
 file(MAKE_DIRECTORY ${manual})

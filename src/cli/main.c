@@ -1,3 +1,4 @@
+#include "base/os.h"
 #include "base/stream.h"
 #include "base/text.h"
 #include "cli/help.h"
@@ -56,19 +57,20 @@ static bool is_question(const char *const *words) {
     size_t count = 0;
     while (words[count] && words[count][0] != '-')
         count++;
-    const cli_command *near = command_suggest(words);
-    return count >= 3 && !command_is_group(words[0]) && !(near && count - command_words(near) <= near->max_arguments);
+    const cli_command *similar = command_suggest(words);
+    return count >= 3 && !command_is_group(words[0]) &&
+           !(similar && count - command_words(similar) <= similar->max_arguments);
 }
 
 static int refuse_unknown(const char *const *words) {
-    const cli_command *near = command_suggest(words);
+    const cli_command *similar = command_suggest(words);
     bool in_group = words[1] && command_is_group(words[0]);
     if (words[0][0] == '-')
         cli_note("hearth: options such as %s come after the command or the question", words[0]);
     else
         cli_note("hearth: \"%s%s%s\" is not a command", words[0], in_group ? " " : "", in_group ? words[1] : "");
-    if (near)
-        cli_note("Did you mean hearth %s?", near->name);
+    if (similar)
+        cli_note("Did you mean hearth %s?", similar->name);
     else if (in_group)
         cli_note("See hearth %s --help.", words[0]);
     else
@@ -104,6 +106,7 @@ static int dispatch(const char *const *words) {
 }
 
 int main(int count, char **words) {
+    os_fix_library_search();
     terminal_start();
     int exit_code = dispatch((const char *const *)words + (count > 0));
     int output_failure = terminal_finish();

@@ -29,7 +29,7 @@ void terminal_forget_interrupt(void) {
 }
 
 void terminal_start(void) {
-    stream_fill_closed();
+    stream_prepare();
     terminal_forget_interrupt();
     (void)signal(SIGTERM, on_signal);
 #ifdef SIGPIPE

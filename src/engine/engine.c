@@ -35,7 +35,7 @@ static hearth_status check_table(const char *path, const hearth_engine *table, h
 static hearth_status load_module(const char *path, const hearth_engine **engine, hearth_error *error) {
     uv_lib_t library;
     const hearth_engine *(*entry)(void) = NULL;
-    if (uv_dlopen(path, &library) != 0 || uv_dlsym(&library, "hearth_engine_entry", (void **)&entry) != 0) {
+    if (os_library_open(path, &library) != 0 || uv_dlsym(&library, "hearth_engine_entry", (void **)&entry) != 0) {
         hearth_status status = FAIL(error, HEARTH_NOT_FOUND, "cannot load %s (%s); install Hearth again to restore it",
                                     path, uv_dlerror(&library));
         uv_dlclose(&library);

@@ -6,17 +6,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void checksum_start_sha256(EVP_MD_CTX *sum) { EVP_DigestInit_ex(sum, EVP_sha256(), NULL); }
+void checksum_restart(hasher *sum) { checksum_finish(sum); }
 
-void checksum_start_git_blob(EVP_MD_CTX *sum, uint64_t size) {
+void checksum_start_git_blob(hasher *sum, uint64_t size) {
     char header[32];
     int length = snprintf(header, sizeof header, "blob %" PRIu64, size);
-    EVP_DigestInit_ex(sum, EVP_sha1(), NULL);
-    EVP_DigestUpdate(sum, header, (size_t)length + 1);
+    checksum_restart(sum);
+    hasher_add(sum, header, (size_t)length + 1);
 }
 
 typedef struct reading {
-    EVP_MD_CTX *sum;
+    hasher *sum;
     const char *name;
     const model_observer *observer;
 } reading;
@@ -24,21 +24,19 @@ typedef struct reading {
 static hearth_status add_block(const char *data, size_t size, void *context, hearth_error *error) {
     const reading *file = context;
     file->observer->progress("checking %s", file->name);
-    EVP_DigestUpdate(file->sum, data, size);
+    hasher_add(file->sum, data, size);
     return file->observer->interrupted() ? FAIL(error, HEARTH_CANCELLED, "interrupted") : HEARTH_OK;
 }
 
-hearth_status checksum_add_file(EVP_MD_CTX *sum, const char *path, const model_observer *observer,
-                                hearth_error *error) {
+hearth_status checksum_add_file(hasher *sum, const char *path, const model_observer *observer, hearth_error *error) {
     reading file = {sum, path_name(path), observer};
     return file_read_blocks(path, add_block, &file, error);
 }
 
-checksum_text checksum_finish(EVP_MD_CTX *sum) {
-    unsigned char bytes[EVP_MAX_MD_SIZE];
-    unsigned size = 0;
+checksum_text checksum_finish(hasher *sum) {
+    unsigned char bytes[HASHER_MAX_SIZE];
     checksum_text hex = {0};
-    EVP_DigestFinal_ex(sum, bytes, &size);
+    size_t size = hasher_finish(sum, bytes);
     for (size_t i = 0; i < size; i++)
         snprintf(hex.text + 2 * i, 3, "%02x", bytes[i]);
     return hex;
@@ -49,12 +47,11 @@ static hearth_status describe_file(const char *path, const model_observer *obser
     file_info info = file_stat(path);
     if (info.kind != FILE_REGULAR)
         return HEARTH_OK;
-    EVP_MD_CTX *sum = EVP_MD_CTX_new();
-    checksum_start_sha256(sum);
+    hasher *sum = hasher_new(HASHER_SHA256);
     hearth_status status = checksum_add_file(sum, path, observer, error);
     json_array_append_new(files, json_pack("{s:o, s:I, s:s}", "name", json_from_text(path_name(path)), "bytes",
                                            (json_int_t)info.size, "sha256", checksum_finish(sum).text));
-    EVP_MD_CTX_free(sum);
+    hasher_free(sum);
     return status;
 }
 

@@ -18,29 +18,32 @@ typedef struct download {
     uv_file output;
     uint64_t size, received;
     double started_ms;
-    EVP_MD_CTX *sha256, *git_blob;
+    hasher *sha256, *git_blob;
 } download;
 
 static void start_sums(download *job) {
-    checksum_start_sha256(job->sha256);
+    checksum_restart(job->sha256);
     checksum_start_git_blob(job->git_blob, job->file->size);
 }
 
-static hearth_status start_over(download *job, hearth_error *error) {
+static hearth_status open_output(download *job, int flags, hearth_error *error) {
     uv_fs_t request;
-    int result = uv_fs_ftruncate(NULL, &request, job->output, 0, NULL);
-    job->size = 0;
+    flags |= UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_APPEND;
+    job->output = uv_fs_open(NULL, &request, job->path, flags, FILE_PRIVATE, NULL);
+    uv_fs_req_cleanup(&request);
     start_sums(job);
-    return result < 0 ? FAIL_SYSTEM(error, result, "cannot empty %s", job->path) : HEARTH_OK;
+    return job->output < 0 ? FAIL_SYSTEM(error, job->output, "cannot write %s", job->path) : HEARTH_OK;
+}
+
+/* Windows cannot shorten a file that is open for appending. */
+static hearth_status start_over(download *job, hearth_error *error) {
+    file_close(job->output);
+    job->size = 0;
+    return open_output(job, UV_FS_O_TRUNC, error);
 }
 
 static hearth_status open_and_sum(download *job, hearth_error *error) {
-    uv_fs_t request;
-    job->output = uv_fs_open(NULL, &request, job->path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_APPEND, 0600, NULL);
-    uv_fs_req_cleanup(&request);
-    if (job->output < 0)
-        return FAIL_SYSTEM(error, job->output, "cannot write %s", job->path);
-    start_sums(job);
+    TRY(open_output(job, 0, error));
     job->size = file_stat(job->path).size;
     if (job->size == 0)
         return HEARTH_OK;
@@ -65,9 +68,9 @@ static hearth_status take_bytes(uint64_t offset, const char *data, size_t size, 
     int written = file_write_all(job->output, data, size);
     if (written < 0)
         return FAIL_SYSTEM(error, written, "cannot write %s (the same command resumes)", job->path);
-    EVP_DigestUpdate(job->sha256, data, size);
+    hasher_add(job->sha256, data, size);
     if (!job->file->is_large)
-        EVP_DigestUpdate(job->git_blob, data, size);
+        hasher_add(job->git_blob, data, size);
     job->size += size;
     job->received += size;
     if (size > 0)
@@ -173,13 +176,13 @@ hearth_status download_files(const hub_listing *listing, const hub_choice *files
                         .path = path_join(folder, files->items[i]->path),
                         .address = hub_file_address(listing, files->items[i]),
                         .output = -1,
-                        .sha256 = EVP_MD_CTX_new(),
-                        .git_blob = EVP_MD_CTX_new()};
+                        .sha256 = hasher_new(HASHER_SHA256),
+                        .git_blob = hasher_new(HASHER_SHA1)};
         status = complete(&job, described, error);
         if (job.output >= 0)
             file_close(job.output);
-        EVP_MD_CTX_free(job.git_blob);
-        EVP_MD_CTX_free(job.sha256);
+        hasher_free(job.git_blob);
+        hasher_free(job.sha256);
         free(job.address);
         free(job.path);
     }

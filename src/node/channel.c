@@ -50,7 +50,7 @@ static void read_channel(void *argument) {
 }
 
 hearth_status channel_open(channel *self, hearth_error *error) {
-    if (!local_socket_peer_is_own_user(WIRE_WORKER_CHANNEL))
+    if (!local_socket_peer_is_own_user(uv_get_osfhandle(WIRE_WORKER_CHANNEL)))
         return FAIL(error, HEARTH_INVALID, "only the node starts workers");
     local_socket_keep_from_children(WIRE_WORKER_CHANNEL);
     int result = uv_mutex_init(&self->mutex);

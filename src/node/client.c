@@ -150,7 +150,7 @@ static hearth_status attempt(call *self, hearth_error *error) {
     hearth_status status = connect_at(self, path, &socket, error);
     if (status == HEARTH_OK && socket < 0)
         self->result = result_without_node(self->op);
-    else if (status == HEARTH_OK && !local_socket_peer_is_own_user(socket))
+    else if (status == HEARTH_OK && !local_socket_peer_is_own_user(uv_get_osfhandle(socket)))
         status = FAIL(error, HEARTH_DENIED, "the node at %s belongs to another user; use a home of your own", path);
     else if (status == HEARTH_OK && (status = send_request(self, socket, error)) == HEARTH_OK)
         status = receive_answer(self, socket, &reader, error);

@@ -195,7 +195,7 @@ void job_accept(node *self) {
         (node_link){.owner = added, .on_message = on_message, .on_closed = on_closed, .on_overflow = on_overflow};
     link_init(&added->link, &self->loop);
     append_job(added);
-    uv_os_fd_t socket = -1;
+    uv_os_fd_t socket;
     if (uv_accept((uv_stream_t *)&self->listener, (uv_stream_t *)&added->link.pipe) == 0 &&
         uv_fileno((uv_handle_t *)&added->link.pipe, &socket) == 0 && local_socket_peer_is_own_user(socket))
         link_start(&added->link);

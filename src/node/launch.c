@@ -12,7 +12,7 @@
 
 hearth_status launch_role(uv_loop_t *loop, uv_process_t *process, const char *role, uv_stdio_container_t *streams,
                           int stream_count, uv_exit_cb on_exit, hearth_error *error) {
-    char *program = installed_path("bin/hearth");
+    char *program = installed_program("bin/hearth");
     char *arguments[] = {program, "node", (char *)role, NULL};
     uv_process_options_t options = {.file = program,
                                     .args = arguments,

@@ -59,10 +59,19 @@ void link_start(node_link *link) {
         link_close(link);
 }
 
+/* Not uv_shutdown: on Windows that waits for the peer to read, and one that was refused early may still be writing. */
+static void close_if_finished(node_link *link) {
+    if (link->finishing && link->pending_writes == 0)
+        link_close(link);
+}
+
 /* A failed write needs no answer: reading meets the same end, after what the peer still had to say. */
 static void on_written(uv_write_t *request, int result) {
     (void)result;
+    node_link *link = request->handle->data;
     free(request);
+    link->pending_writes--;
+    close_if_finished(link);
 }
 
 void link_relay(node_link *link, wire_message message) {
@@ -82,6 +91,8 @@ void link_relay(node_link *link, wire_message message) {
     bytes = uv_buf_init(rest->bytes, (unsigned)(message.size - sent));
     if (uv_write(&rest->request, stream_of(link), &bytes, 1, on_written) < 0)
         free(rest);
+    else
+        link->pending_writes++;
 }
 
 void link_send(node_link *link, const char *kind, const json_t *object) {
@@ -91,20 +102,10 @@ void link_send(node_link *link, const char *kind, const json_t *object) {
     buffer_free(&line);
 }
 
-static void on_shut_down(uv_shutdown_t *request, int result) {
-    (void)result;
-    link_close(request->handle->data);
-    free(request);
-}
-
 void link_finish(node_link *link) {
     if (!is_open(link))
         return;
     link->finishing = true;
     uv_read_stop(stream_of(link));
-    uv_shutdown_t *request = xcalloc(1, sizeof *request);
-    if (uv_shutdown(request, stream_of(link), on_shut_down) < 0) {
-        free(request);
-        link_close(link);
-    }
+    close_if_finished(link);
 }

@@ -14,6 +14,7 @@ typedef struct node_link {
     void (*on_closed)(void *owner);
     /* Optional: called instead of closing when a line passes NODE_MAX_MESSAGE. The rest is not read. */
     void (*on_overflow)(void *owner);
+    size_t pending_writes;
     bool finishing;
 } node_link;
 

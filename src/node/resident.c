@@ -241,7 +241,7 @@ resident *resident_start(node *self, hearth_error *error) {
         {.flags = UV_IGNORE},
         to_errors,
         to_errors,
-        [WIRE_WORKER_CHANNEL] = {.flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE,
+        [WIRE_WORKER_CHANNEL] = {.flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE | UV_NONBLOCK_PIPE,
                                  .data.stream = (uv_stream_t *)&worker->link.pipe},
     };
     if (launch_role(&self->loop, &worker->process, "worker", streams, COUNT_OF(streams), on_process_exit, error) ==

@@ -158,10 +158,8 @@ static void on_connection(uv_stream_t *listener, int result) {
 
 static hearth_status start_listening(node *self, hearth_error *error) {
     char *path = node_file("socket");
-    int result = local_socket_listen(path);
+    int result = local_socket_listen(path, &self->listener, on_connection);
     self->socket_inode = file_lstat(path).inode;
-    if (result >= 0 && (result = uv_pipe_open(&self->listener, result)) == 0)
-        result = uv_listen((uv_stream_t *)&self->listener, SOMAXCONN, on_connection);
     hearth_status status = result < 0 ? FAIL_SYSTEM(error, result, "cannot listen at %s", path) : HEARTH_OK;
     free(path);
     return status;

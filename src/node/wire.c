@@ -74,7 +74,7 @@ hearth_status node_lock(int *lock, hearth_error *error) {
 }
 
 json_t *build_stamp(void) {
-    char *program = installed_path("bin/hearth");
+    char *program = installed_program("bin/hearth");
     json_t *stamp = json_pack("{s:i, s:s, s:I}", "protocol", WIRE_PROTOCOL, "version", HEARTH_VERSION, "built",
                               (json_int_t)file_stat(program).modified_ns);
     free(program);

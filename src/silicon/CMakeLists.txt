@@ -1,1 +1,4 @@
 hearth_layer(silicon)
+if(WIN32)
+  target_link_libraries(hearth_silicon PUBLIC setupapi)
+endif()

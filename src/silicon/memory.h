@@ -1,5 +1,5 @@
 /* Memory, swap and zram as the system reports them. Sizes are bytes, and -1 is a value that it does not report.
- * `root` is the folder that holds proc/ and sys/: "/" for this machine. */
+ * `root` is the folder that holds proc/ and sys/: "/" for this machine. Only Linux reads it. */
 #pragma once
 
 #include "base/json.h"
@@ -30,5 +30,7 @@ typedef struct process_memory {
 
 process_memory process_memory_read(const char *root, int pid);
 
+/* The smaller of those that are reported. */
+static inline int64_t least_known(int64_t a, int64_t b) { return a < 0 || b < 0 ? MAX(a, b) : MIN(a, b); }
 /* The integer, or null for -1. */
 json_t *json_from_measure(int64_t value);

@@ -1,5 +1,6 @@
 #include "workspace/rules.h"
 
+#include "base/os.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "workspace/index/roles.h"
@@ -100,7 +101,7 @@ static bool is_printable(const char *name) {
 }
 
 exclusion exclusion_of_name(const char *part, bool is_folder) {
-    if (!is_printable(part))
+    if (!is_printable(part) || !os_name_is_plain(part))
         return EXCLUDED_ODD_NAME;
     if (is_folder ? matches_any(part, ".ssh .gnupg .aws .azure .kube .secrets .password-store .env .envs")
                   : is_secret_or_copy(part))

@@ -4,26 +4,11 @@
 #include "base/path.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <sched.h>
-#include <sys/file.h>
-#include <sys/mman.h>
 
 const char os_name[] = "linux";
 const char os_module_suffix[] = ".so";
-const char os_path_separators[] = "/";
-
-const char *os_arch(void) {
-#ifdef __aarch64__
-    return "arm64";
-#else
-    return "x86_64";
-#endif
-}
-
-size_t os_path_root_size(const char *path) { return path[0] == '/'; }
 
 char *os_own_binary(void) {
     Dl_info found;
@@ -70,26 +55,3 @@ unsigned os_physical_cores(void) {
     /* libuv's count honours a cgroup's CPU quota. */
     return MAX(1, MIN((unsigned)CPU_COUNT(&cores), uv_available_parallelism()));
 }
-
-hearth_status os_lock(const char *path, bool wait, uv_file *lock, hearth_error *error) {
-    *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, FILE_PRIVATE);
-    if (*lock < 0)
-        return FAIL_SYSTEM(error, -errno, "cannot open %s", path);
-    while (flock(*lock, LOCK_EX | (wait ? 0 : LOCK_NB)) != 0) {
-        int reason = errno;
-        if (reason == EINTR)
-            continue;
-        file_close(*lock);
-        *lock = -1;
-        return reason == EWOULDBLOCK ? FAIL(error, HEARTH_BUSY, "another process holds %s", path)
-                                     : FAIL_SYSTEM(error, -reason, "cannot lock %s", path);
-    }
-    return HEARTH_OK;
-}
-
-const void *os_map(uv_file file, size_t size) {
-    void *data = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
-    return data == MAP_FAILED ? NULL : data;
-}
-
-void os_unmap(const void *data, size_t size) { munmap((void *)data, size); }

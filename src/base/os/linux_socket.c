@@ -42,11 +42,16 @@ static uv_file open_at(const char *path, int (*attach)(int endpoint, const struc
     return result;
 }
 
-uv_file local_socket_listen(const char *path) { return open_at(path, bind_and_listen); }
+int local_socket_listen(const char *path, uv_pipe_t *listener, uv_connection_cb on_connection) {
+    int result = open_at(path, bind_and_listen);
+    if (result >= 0 && (result = uv_pipe_open(listener, result)) == 0)
+        result = uv_listen((uv_stream_t *)listener, SOMAXCONN, on_connection);
+    return result;
+}
 
 uv_file local_socket_connect(const char *path) { return open_at(path, connect_to); }
 
-bool local_socket_peer_is_own_user(uv_file socket) {
+bool local_socket_peer_is_own_user(uv_os_fd_t socket) {
     struct ucred peer;
     socklen_t size = sizeof peer;
     return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();

@@ -136,7 +136,7 @@ static hearth_status extract_from(symbol_job *jobs, size_t count, size_t *next, 
         buffer_append(&input, jobs[i].text->data, jobs[i].text->size);
     }
     /* By its whole path, so that no program in a workspace can stand in for it. */
-    char *program = installed_path("lib/hearth/ctags");
+    char *program = installed_program("lib/hearth/ctags");
     hearth_status status = input.size ? run_ctags(program, &input, &output, error) : HEARTH_OK;
     free(program);
     for (const char *at = buffer_text(&output); at && *next < count; ++*next)

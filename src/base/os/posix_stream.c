@@ -8,7 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-void stream_fill_closed(void) {
+void stream_prepare(void) {
     for (int stream = STREAM_INPUT; stream <= STREAM_ERRORS; stream++)
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return;

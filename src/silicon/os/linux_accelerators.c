@@ -2,10 +2,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "silicon/hardware.h"
 #include "silicon/memory.h"
-
-enum { INTEL = 0x8086, AMD = 0x1022, AMD_GRAPHICS = 0x1002, NVIDIA = 0x10de };
+#include "silicon/os/linux.h"
+#include "silicon/pci.h"
 
 static json_t *device_json(const char *root, const char *events, const char *device_class, const char *name) {
     char *driver = system_field(events, "DRIVER");
@@ -57,12 +56,7 @@ static json_t *pci_device(const char *root, const char *folder, const char *even
         return NULL;
     int64_t vendor = number_in(folder, "vendor");
     bool is_gpu = text_equals(device_class, "gpu");
-    const char *maker = vendor == INTEL                           ? "Intel"
-                        : vendor == AMD || vendor == AMD_GRAPHICS ? "AMD"
-                        : vendor == NVIDIA                        ? "NVIDIA"
-                                                                  : "PCI";
-    char *name = xformat("%s %s %04x:%04x", maker, is_gpu ? "GPU" : "NPU", (unsigned)vendor,
-                         (unsigned)number_in(folder, "device"));
+    char *name = pci_name(is_gpu, (unsigned)vendor, (unsigned)number_in(folder, "device"));
     json_t *device = device_json(root, events, device_class, name);
     json_object_set_new(device, "memory_bytes", json_from_measure(number_in(folder, "mem_info_vram_total")));
     json_object_set_new(device, "unified", pci_unified(folder, vendor, is_gpu));

@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "silicon/hardware.h"
 #include "silicon/memory.h"
+#include "silicon/os/linux.h"
 
 /* Arm reports numbers in place of a name. */
 static const struct {
