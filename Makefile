@@ -21,7 +21,7 @@ lint: all
 	@tools/lint
 
 bench: all
-	@$(ENV) python bench/$(or $(BENCH),depth).py $(ARGS)
+	@for name in $(or $(BENCH),depth day); do $(ENV) python bench/$$name.py $(ARGS) || exit; done
 
 install:
 	@$(ENV) tools/package/run install "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"

@@ -11,11 +11,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.chart import draw_waits
 from harness.options import heading, parser_for, setup_from
 from harness.peers import PEERS, add_peer_options, peers_from
 from harness.prompts import Source, assistant, rewrite_request, system, user
 from harness.report import Report, note
-from harness.servers import Hearth, LlamaServer, Message, Server
+from harness.servers import ROOT, Hearth, LlamaServer, Message, Server
 
 FILES, ROOM = 8, 3072
 
@@ -79,8 +80,9 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--other-model", default="qwen2.5-0.5b:q8_0", help="the model that is swapped in")
     parser.add_argument("--temperature", type=float, default=1)
+    parser.add_argument("--chart", type=Path, default=ROOT / "build/day.svg", help="where the chart goes")
     parser.set_defaults(rounds=1)
-    add_peer_options(parser, list(PEERS))
+    add_peer_options(parser, PEERS)
     given = parser.parse_args()
     report = Report("")
     for _ in range(given.rounds):
@@ -100,6 +102,7 @@ def main() -> None:
                     report.add(kind, "s", server.name, waited / 1000)
                 report.add("peak memory", "MiB", server.name, server.peak_bytes / 2**20)
     report.finish(given.output)
+    draw_waits(report, "Time spent waiting in a coding day", list(waits[Hearth.name]), given.chart)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,12 @@
 
 import argparse
 import os
+import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
+from harness.report import note
 from harness.servers import LlamaServer, Server, Setup, find_program
 
 # One slot, or other requests' cells would share the cache and slow its attention. The prompt cache in memory is on by
@@ -43,7 +46,7 @@ class Ollama(Server):
         self.model = model
 
 
-def add_peer_options(parser: argparse.ArgumentParser, default: list[str]) -> None:
+def add_peer_options(parser: argparse.ArgumentParser, default: Sequence[str]) -> None:
     about = "llama-server with its defaults, its best flags, those and n-gram drafts; and Ollama"
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=default, help=about)
     parser.add_argument("--ollama", default="ollama", help="the peer's program")
@@ -51,9 +54,13 @@ def add_peer_options(parser: argparse.ArgumentParser, default: list[str]) -> Non
 
 def peers_from(given: argparse.Namespace, setup: Setup) -> list[Server]:
     flags = {"default": [], "tuned": BEST_FLAGS, "drafting": DRAFTING_FLAGS}
+    wanted = list(given.peers)
+    if given.peers is PEERS and not shutil.which(given.ollama):
+        note("ollama was not found, and is left out")
+        wanted.remove("ollama")
     return [
         Ollama(setup, given.ollama)
         if peer == "ollama"
         else LlamaServer(setup, given.llama_server, f"llama-server, {peer}", flags[peer])
-        for peer in given.peers
+        for peer in wanted
     ]

@@ -77,7 +77,8 @@ static void mutate(buffer *text, uint64_t *seed) {
                                          "\xFF", "",   "-",   "[", "{\\", "&", "NOTE "};
     size_t at = random_below(seed, text->size + 1), dropped = random_below(seed, 4);
     dropped = MIN(dropped, text->size - at);
-    char *changed = xformat("%.*s%s%s", (int)at, text->data, PICK(seed, pieces), text->data + at + dropped);
+    char *changed =
+        xformat("%.*s%s%s", (int)at, buffer_text(text), PICK(seed, pieces), buffer_text(text) + at + dropped);
     buffer_resize(text, 0);
     buffer_puts(text, changed);
     free(changed);
@@ -117,7 +118,7 @@ static void a_damaged_file_is_named_by_line_or_loses_no_words(void **unused) {
         for (size_t changes = 1 + random_below(&seed, 3); changes; changes--)
             mutate(&text, &seed);
         if (transcript_parse(text.data, text.size, "file", &read, &test_error) == HEARTH_OK) {
-            assert_int_equal(count_letters(buffer_text(&read.text)), count_letters(text.data));
+            assert_int_equal(count_letters(buffer_text(&read.text)), count_letters(buffer_text(&text)));
             check_segments(&read);
         } else {
             assert_true(text_starts_with(test_error.message, "file: line "));

@@ -355,6 +355,7 @@ static void a_model_that_is_written_over_stores_nothing(void **unused) {
     buffer_free(&bytes);
     start_empty("copy.gguf", (hearth_model_options){0});
     FILE *file = fopen("copy.gguf", "ab");
+    assert_non_null(file);
     fputc(0, file);
     fclose(file);
     give_prompt(session, &prompts[0], 128);
