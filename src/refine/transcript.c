@@ -36,7 +36,8 @@ static hearth_status check_encoding(const char *line, size_t size, size_t number
 static hearth_status split_lines(parser *self, char *text, const char *end, hearth_error *error) {
     bool after_blank = true;
     for (size_t number = 1; text < end; number++) {
-        text += utf8_bom_size(text, (size_t)(end - text));
+        for (size_t mark; (mark = utf8_bom_size(text, (size_t)(end - text)));)
+            text += mark;
         char *stop = text;
         while (stop < end && *stop != '\n' && *stop != '\r')
             stop++;

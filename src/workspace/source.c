@@ -9,18 +9,23 @@ static bool is_utf16(const char *data, size_t size) {
     return size >= 2 && (memcmp(data, "\xFF\xFE", 2) == 0 || memcmp(data, "\xFE\xFF", 2) == 0);
 }
 
-static void append_utf16(buffer *out, const unsigned char *data, size_t size) {
+/* False if it holds a NUL. */
+static bool append_utf16(buffer *out, const unsigned char *data, size_t size) {
     size_t low = data[0] == 0xFE;
     size_t count = size / 2;
     uint16_t *units = xcalloc(count, sizeof *units);
-    for (size_t i = 0; i < count; i++)
+    bool is_text = true;
+    for (size_t i = 0; i < count; i++) {
         units[i] = (uint16_t)(data[2 * i + low] | data[2 * i + 1 - low] << 8);
+        is_text &= units[i] != 0;
+    }
     char *text = NULL;
     size_t text_size = 0;
-    if (uv_utf16_to_wtf8(units, (ssize_t)count, &text, &text_size) == 0)
+    if (is_text && uv_utf16_to_wtf8(units, (ssize_t)count, &text, &text_size) == 0)
         utf8_append_valid(out, text, text_size);
     free(text);
     free(units);
+    return is_text;
 }
 
 static void unify_line_ends(buffer *text) {
@@ -46,11 +51,8 @@ exclusion source_from_bytes(const char *data, size_t size, bool keep_secrets, so
     *out = (source){0};
     buffer text = {0};
     if (is_utf16(data, size)) {
-        append_utf16(&text, (const unsigned char *)data, size);
-        if (strlen(buffer_text(&text)) < size / 2) {
-            buffer_free(&text);
+        if (!append_utf16(&text, (const unsigned char *)data, size))
             return EXCLUDED_BINARY;
-        }
     } else if (looks_binary(data, size)) {
         return EXCLUDED_BINARY;
     } else {

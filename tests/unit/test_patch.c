@@ -76,6 +76,12 @@ static void doubt_is_refused(void **state) {
     expect_refused("a\n", "Change a to b.", HEARTH_INVALID, "no SEARCH");
 }
 
+static void blocks_in_another_encoding_are_refused(void **state) {
+    (void)state;
+    expect_refused("a\n", BLOCK("a\n", "caf\xE9\n"), HEARTH_INVALID, "UTF-8");
+    expect_patched("a\n", "\xEF\xBB\xBF" BLOCK("a\n", "b\n"), "b\n");
+}
+
 static void bytes_that_the_model_never_saw_survive(void **state) {
     (void)state;
     expect_patched("caf\xE9\nb\n", BLOCK("caf\xEF\xBF\xBD\nb\n", "caf\xEF\xBF\xBD\nc\n"), "caf\xE9\nc\n");
@@ -241,6 +247,7 @@ int main(void) {
         cmocka_unit_test(names_are_found_among_talk),
         cmocka_unit_test(slips_are_tolerated),
         cmocka_unit_test(doubt_is_refused),
+        cmocka_unit_test(blocks_in_another_encoding_are_refused),
         cmocka_unit_test(a_plan_needs_one_file_that_has_not_changed),
         cmocka_unit_test(a_repeated_block_ends_the_answer),
         cmocka_unit_test(bytes_that_the_model_never_saw_survive),

@@ -105,12 +105,30 @@ static bool hides_secret(const splicer *work, size_t index) {
     return hides;
 }
 
-static hearth_status replace_lines(splicer *work, bool *kept, hearth_error *error) {
+/* For each text, the lines that have it, the last first. */
+static json_t *places_by_text(const line_list *lines) {
+    json_t *places = json_object();
+    for (size_t i = lines->count; i-- > 0;) {
+        text_line line = lines->items[i];
+        if (!json_object_getn(places, line.text, line.size))
+            json_object_setn_new_nocheck(places, line.text, line.size, json_array());
+        json_array_append_new(json_object_getn(places, line.text, line.size), json_integer((json_int_t)i));
+    }
+    return places;
+}
+
+static size_t take_place(json_t *places, text_line line, size_t otherwise) {
+    json_t *left = json_object_getn(places, line.text, line.size);
+    size_t count = json_array_size(left);
+    size_t place = count ? (size_t)json_integer_value(json_array_get(left, count - 1)) : otherwise;
+    json_array_remove(left, count - 1);
+    return place;
+}
+
+static hearth_status replace_lines(splicer *work, json_t *places, bool *kept, hearth_error *error) {
     const line_list *quoted = &work->quoted;
     for (size_t i = 0; i < work->wanted.count; i++) {
-        size_t same = 0;
-        while (same < quoted->count && (kept[same] || !line_equals(quoted->items[same], work->wanted.items[i])))
-            same++;
+        size_t same = take_place(places, work->wanted.items[i], quoted->count);
         kept[same] = true;
         if (same < quoted->count)
             keep_line(work, work->match.first + same);
@@ -124,17 +142,19 @@ static hearth_status replace_lines(splicer *work, bool *kept, hearth_error *erro
     return HEARTH_OK;
 }
 
-static void drop_first(line_list *lines) {
-    memmove(lines->items, lines->items + 1, --lines->count * sizeof *lines->items);
+/* Drops up to `most`, and returns how many. */
+static size_t drop_leading_blanks(line_list *lines, size_t most) {
+    size_t count = 0;
+    while (count < MIN(most, lines->count) && line_is_blank(lines->items[count]))
+        count++;
+    lines->count -= count;
+    memmove(lines->items, lines->items + count, lines->count * sizeof *lines->items);
+    return count;
 }
 
 /* Models like to frame both halves of a block with blank lines that the file does not have. */
 static void drop_blank_frame(line_list *quoted, line_list *wanted) {
-    while (quoted->count > 1 && line_is_blank(quoted->items[0])) {
-        drop_first(quoted);
-        if (wanted->count && line_is_blank(wanted->items[0]))
-            drop_first(wanted);
-    }
+    drop_leading_blanks(wanted, drop_leading_blanks(quoted, quoted->count - 1));
     while (quoted->count > 1 && line_is_blank(quoted->items[quoted->count - 1])) {
         quoted->count--;
         wanted->count -= wanted->count && line_is_blank(wanted->items[wanted->count - 1]);
@@ -163,7 +183,9 @@ static hearth_status splice_lines(splicer *work, hearth_error *error) {
     for (size_t i = 0; i < first; i++)
         keep_line(work, i);
     bool *kept = xcalloc(work->quoted.count + 1, sizeof *kept);
-    hearth_status status = replace_lines(work, kept, error);
+    json_t *places = places_by_text(&work->quoted);
+    hearth_status status = replace_lines(work, places, kept, error);
+    json_decref(places);
     free(kept);
     for (size_t i = first + work->quoted.count; i < real->count; i++)
         keep_line(work, i);

@@ -39,14 +39,26 @@ static bool lines_agree(text_line real, text_line quoted, tolerance way, const l
            line_equals(real, quoted);
 }
 
-static bool matches_at(const line_list *file, const line_list *quoted, size_t anchor, tolerance way,
-                       line_match *match) {
+/* The last two lines that differed. Where many lines are alike, one of them will most likely differ again. */
+typedef struct difference {
+    size_t in_file, in_quoted;
+} difference;
+
+static bool matches_at(const line_list *file, const line_list *quoted, size_t anchor, tolerance way, line_match *match,
+                       difference *last) {
     const text_line *real = file->items + match->first;
     if (way == BUT_INDENT)
         compare_indents(real[anchor], quoted->items[anchor], match);
-    for (size_t i = 0; i < quoted->count; i++)
-        if (!lines_agree(real[i], quoted->items[i], way, match))
+    size_t likely[] = {last->in_quoted, MAX(last->in_file, match->first) - match->first};
+    for (size_t i = 0; i < COUNT_OF(likely); i++)
+        if (!lines_agree(real[likely[i]], quoted->items[likely[i]], way, match))
             return false;
+    for (size_t i = 0; i < quoted->count; i++) {
+        if (!lines_agree(real[i], quoted->items[i], way, match)) {
+            *last = (difference){match->first + i, i};
+            return false;
+        }
+    }
     return true;
 }
 
@@ -56,9 +68,10 @@ hearth_status lines_find(const line_list *file, const line_list *quoted, line_ma
     int shown = (int)MIN(start.size, QUOTED_IN_MESSAGE);
     for (tolerance way = EXACT; way <= BUT_INDENT; way++) {
         bool found = false;
+        difference last = {0};
         for (size_t first = 0; first + quoted->count <= file->count; first++) {
             line_match candidate = {first, {"", 0, 0}, {"", 0, 0}};
-            if (!matches_at(file, quoted, anchor, way, &candidate))
+            if (!matches_at(file, quoted, anchor, way, &candidate, &last))
                 continue;
             if (found)
                 return FAIL(

@@ -1,3 +1,4 @@
+#include "base/utf8.h"
 #include "workspace/edit/lines.h"
 #include "workspace/edit/patch.h"
 
@@ -103,9 +104,10 @@ hearth_status patch_parse(const char *answer, size_t size, patch *blocks, hearth
     if (size > PATCH_MAX_SIZE)
         return FAIL_COUNTS(error, HEARTH_TOO_LARGE, size, PATCH_MAX_SIZE, "the answer is larger than the limit of %s",
                            size_text(PATCH_MAX_SIZE).text);
-    if (memchr(answer, '\0', size))
-        return FAIL(error, HEARTH_INVALID, "the answer holds a NUL byte");
-    line_list lines = lines_of(answer, size);
+    if (memchr(answer, '\0', size) || utf8_valid_size(answer, size) < size)
+        return FAIL(error, HEARTH_INVALID, "the blocks must be text in UTF-8, without NUL bytes");
+    size_t mark = utf8_bom_size(answer, size);
+    line_list lines = lines_of(answer + mark, size - mark);
     char *name = NULL; /* holds for the blocks that follow, until another is given */
     hearth_status status = HEARTH_OK;
     for (size_t at = 0; at < lines.count && status == HEARTH_OK; at++) {
