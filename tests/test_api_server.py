@@ -232,6 +232,7 @@ def test_any_name_can_mean_the_default_and_a_stop_ends_streams_in_order(hearth):
         (CHAT, {"modalities": ["text", "audio"]}, "modalities"),
         (CHAT, {"web_search_options": {}}, "web_search_options"),
         (CHAT, {"grammar": "root ::= x"}, "grammar"),
+        (CHAT, {"response_format": {"type": "grammar", "grammar": "start: /x/"}}, "grammar"),
         (CHAT, {"chat_template_kwargs": {"x": 1}}, "chat_template_kwargs"),
         (CHAT, {"messages": [user([IMAGE])]}, "image_url"),
         (CHAT, {"stream": "yes"}, "stream"),

@@ -1,6 +1,7 @@
 #include "api/exchange.h"
 
 #include "api/bounds.h"
+#include "api/fields.h"
 #include "api/served.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -72,6 +73,9 @@ hearth_status exchange_translate(exchange *call, const dialect *speech, const bu
     call->request = json_pack("{s:s}", "op", "reply");
     json_object_update(call->request, call->options->generation);
     TRY(speech->translate(call));
+    const json_t *format = json_object_get(call->request, "response_format");
+    if (field_is(format, "type", "grammar"))
+        return field_refuse_type(call, "response_format", format);
 
     json_t *target = NULL;
     hearth_status status =

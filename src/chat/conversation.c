@@ -72,8 +72,9 @@ static void set_shielded(const conversation *talk, turn *one, const char *key, c
 /* The same keys in the same order, however the client wrote them. */
 static json_t *plain_function(const json_t *function) {
     json_t *parameters = json_incref(request_get(function, "parameters"));
-    return json_pack("{s:s, s:s, s:o}", "name", json_text_at(function, "name", ""), "description",
-                     json_text_at(function, "description", ""), "parameters",
+    json_t *description = json_object_get(function, "description");
+    return json_pack("{s:s, s:o, s:o}", "name", json_text_at(function, "name", ""), "description",
+                     json_is_string(description) ? json_incref(description) : json_string(""), "parameters",
                      parameters ? parameters : json_pack("{s:s, s:{}}", "type", "object", "properties"));
 }
 

@@ -7,6 +7,7 @@
 
 /* Bounded, or a weak model writes nothing else. */
 #define JSON_SPACE "[ ]?|\\n[ \\t]{0,32}"
+#define LOWEST_BOUND (-9e18)
 
 static const char terminals[] = "TEXT: /(?s:.*)/\n"
                                 "WS: /[ \\n\\t\\r]*/\n"
@@ -22,8 +23,26 @@ static void put_string(buffer *out, const char *before, const char *text, const 
     json_decref(string);
 }
 
+/* Generators of schemas give a 64-bit integer its whole range, whose lower end llguidance cannot negate. */
+static void raise_lowest_bounds(json_t *value) {
+    for (size_t i = 0; i < json_array_size(value); i++)
+        raise_lowest_bounds(json_array_get(value, i));
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member) {
+        bool is_bound = text_equals(key, "minimum") || text_equals(key, "exclusiveMinimum");
+        if (is_bound && json_number_value(member) < LOWEST_BOUND)
+            json_object_set_new(value, key, json_real(LOWEST_BOUND));
+        else
+            raise_lowest_bounds(member);
+    }
+}
+
 /* Takes over the schema. When lenient, keywords that llguidance lacks are passed over, not refused. */
-static void put_schema(buffer *out, json_t *schema, bool lenient) {
+static void put_schema(buffer *out, json_t *given, bool lenient) {
+    json_t *schema = json_deep_copy(given);
+    json_decref(given);
+    raise_lowest_bounds(schema);
     json_object_set_new(schema, "x-guidance",
                         json_pack("{s:s, s:b}", "whitespace_pattern", JSON_SPACE, "lenient", lenient));
     buffer_puts(out, " %json ");

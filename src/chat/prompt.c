@@ -16,20 +16,29 @@
 
 typedef struct text_tally {
     uint64_t bytes;
-    const json_t *longest;
+    const char *longest;
+    size_t longest_size;
 } text_tally;
 
-/* A string, or all the strings inside a value. */
-static void tally_text(text_tally *tally, const json_t *text) {
-    tally->bytes += json_string_length(text);
-    if (json_string_length(text) > json_string_length(tally->longest))
+static void tally_bytes(text_tally *tally, const char *text, size_t size) {
+    tally->bytes += size;
+    if (size > tally->longest_size) {
         tally->longest = text;
+        tally->longest_size = size;
+    }
+}
+
+/* A string, or all the strings and keys inside a value. */
+static void tally_text(text_tally *tally, const json_t *text) {
+    tally_bytes(tally, json_string_value(text), json_string_length(text));
     for (size_t i = 0; i < json_array_size(text); i++)
         tally_text(tally, json_array_get(text, i));
     const char *key;
     json_t *item;
-    json_object_foreach ((json_t *)text, key, item)
+    json_object_foreach ((json_t *)text, key, item) {
+        tally_bytes(tally, key, strlen(key));
         tally_text(tally, item);
+    }
 }
 
 /* Tokenising megabytes only to refuse them takes seconds, so their count is scaled up from a sample. */
@@ -52,10 +61,9 @@ static hearth_status refuse_far_too_long(hearth_model *model, const json_t *requ
     }
     if (tally.bytes <= 4 * SAMPLE_BYTES + (uint64_t)GENEROUS_BYTES_PER_TOKEN * context)
         return HEARTH_OK;
-    const char *sample = json_string_value(tally.longest);
-    size_t size = utf8_whole_size(sample, MIN(json_string_length(tally.longest), SAMPLE_BYTES));
+    size_t size = utf8_whole_size(tally.longest, MIN(tally.longest_size, SAMPLE_BYTES));
     hearth_tokens tokens = {0};
-    hearth_status status = hearth_tokenize(model, sample, size, HEARTH_TEXT_PLAIN, &tokens, error);
+    hearth_status status = hearth_tokenize(model, tally.longest, size, HEARTH_TEXT_PLAIN, &tokens, error);
     size_t needed = (size_t)(tally.bytes * tokens.count / MAX(size, 1));
     hearth_tokens_free(&tokens);
     if (status != HEARTH_OK || needed <= 2 * (size_t)context)
@@ -248,6 +256,8 @@ static conversation_end end_of(const json_t *request) {
 hearth_status prompt_prepare(hearth_model *model, const json_t *request, const chat_format **format,
                              hearth_error *error) {
     *format = NULL;
+    /* First, since checking a call parses its arguments. */
+    TRY(refuse_far_too_long(model, request, error));
     TRY(request_check(request, error));
     return request_get(request, "messages") ? chat_format_of(model, format, error) : HEARTH_OK;
 }
@@ -256,7 +266,6 @@ hearth_status prompt_make(hearth_model *model, const chat_format *format, const 
                           reasoning_state *reasoning, hearth_error *error) {
     *prompt = (chat_prompt){0};
     *reasoning = REASONING_OVER;
-    TRY(refuse_far_too_long(model, request, error));
     hearth_status status = format ? make_chat(format, request, end_of(request), prompt, reasoning, error)
                                   : make_completion(model, request, prompt, error);
     if (status != HEARTH_OK)

@@ -9,6 +9,8 @@
 #define MAX_NAME_SIZE 128
 #define MAX_STOPS 64
 #define MAX_SCHEMA_DEPTH 64
+/* llguidance recurses once for each property and each reference. */
+#define MAX_SCHEMA_VALUES 10000
 #define BAN (-1e9F)
 
 static const char *const meanings[] = {"log", "diff", "turn", "pinned", "instructions", NULL};
@@ -67,8 +69,14 @@ json_t *call_arguments(const json_t *call) {
     return NULL;
 }
 
+/* NULL for a string with a NUL in it, which would be taken for its first part. */
+static const char *whole_text(const json_t *value) {
+    const char *text = json_string_value(value);
+    return text && strlen(text) == json_string_length(value) ? text : NULL;
+}
+
 static const char *function_name(const json_t *holder) {
-    return json_text_at(json_object_get(holder, "function"), "name", NULL);
+    return whole_text(json_object_get(json_object_get(holder, "function"), "name"));
 }
 
 static int by_name(const void *a, const void *b) {
@@ -151,22 +159,31 @@ static hearth_status check_input(const json_t *request, hearth_error *error) {
     return HEARTH_OK;
 }
 
-static bool is_deeper_than(const json_t *value, int depth) {
-    bool deeper = depth < 0;
-    for (size_t i = 0; !deeper && i < json_array_size(value); i++)
-        deeper = is_deeper_than(json_array_get(value, i), depth - 1);
+typedef struct extent {
+    size_t values, depth;
+} extent;
+
+static void measure(const json_t *value, size_t depth, extent *whole) {
+    whole->values++;
+    whole->depth = MAX(whole->depth, depth);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        measure(json_array_get(value, i), depth + 1, whole);
     const char *key;
     json_t *item;
     json_object_foreach ((json_t *)value, key, item)
-        deeper = deeper || is_deeper_than(item, depth - 1);
-    return deeper;
+        measure(item, depth + 1, whole);
 }
 
 static hearth_status check_schema(const json_t *schema, const char *owner, hearth_error *error) {
     if (!json_is_object(schema))
         return FAIL(error, HEARTH_INVALID, "the schema of %s must be an object", owner);
-    if (is_deeper_than(schema, MAX_SCHEMA_DEPTH))
+    extent size = {0};
+    measure(schema, 0, &size);
+    if (size.depth > MAX_SCHEMA_DEPTH)
         return FAIL(error, HEARTH_TOO_LARGE, "the schema of %s is nested over %d deep", owner, MAX_SCHEMA_DEPTH);
+    if (size.values > MAX_SCHEMA_VALUES)
+        return FAIL_COUNTS(error, HEARTH_TOO_LARGE, size.values, MAX_SCHEMA_VALUES,
+                           "the schema of %s has %zu values; the limit is %d", owner, size.values, MAX_SCHEMA_VALUES);
     return HEARTH_OK;
 }
 
@@ -195,9 +212,10 @@ static hearth_status check_tools(const json_t *request, hearth_error *error) {
     for (size_t i = 0; i < count; i++) {
         const char *name = function_name(json_array_get(tools, i));
         if (!is_tool_name(name))
-            return FAIL(error, HEARTH_INVALID,
-                        "tools[%zu] needs a function.name of 1 to %d bytes, without quotes or brackets", i,
-                        MAX_NAME_SIZE);
+            return FAIL(
+                error, HEARTH_INVALID,
+                "tools[%zu] needs a function.name of 1 to %d bytes, without quotes, brackets or control characters", i,
+                MAX_NAME_SIZE);
         if (declares(tools, i, name))
             return FAIL(error, HEARTH_INVALID, "two tools are named %s", name);
         const json_t *schema = request_get(json_object_get(json_array_get(tools, i), "function"), "parameters");
@@ -301,9 +319,9 @@ static hearth_status read_stops(const json_t *stop, generation *out, hearth_erro
         return FAIL_COUNTS(error, HEARTH_TOO_LARGE, count, MAX_STOPS, "%zu stop strings; the limit is %d", count,
                            MAX_STOPS);
     for (size_t i = 0; i < count; i++) {
-        const char *text = json_string_value(json_is_array(stop) ? json_array_get(stop, i) : stop);
+        const char *text = whole_text(json_is_array(stop) ? json_array_get(stop, i) : stop);
         if (!text)
-            return FAIL(error, HEARTH_INVALID, "stop must be a string or a list of strings");
+            return FAIL(error, HEARTH_INVALID, "stop must be a string or a list of strings, without NUL");
         if (*text)
             LIST_PUSH(&out->stops, text);
     }

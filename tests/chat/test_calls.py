@@ -178,6 +178,31 @@ def test_an_odd_schema_spoils_only_its_own_tool(driver_of, family):
     assert "schema of odd" in driver.refusal(messages=QUESTION, tools=[*TOOLS, odd])["message"]
 
 
+@pytest.mark.parametrize("family", ["qwen3", "qwen3-coder"])
+def test_the_whole_range_of_a_64_bit_integer_is_enforced(driver_of, family):
+    tools = [tool("set", {"a": {"type": "integer", "minimum": -(2**63), "maximum": 2**63 - 1}}, ["a"])]
+    assert admits(driver_of(family), written(family, ("set", {"a": -(2**62)})), tools=tools)
+    assert not admits(driver_of(family), written(family, ("set", {"a": 0.5})), tools=tools)
+
+
+def answer_as(schema):
+    return {"messages": QUESTION, "response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
+
+
+def test_a_schema_that_would_overflow_llguidance_is_refused(driver_of):
+    driver = driver_of("qwen3")
+    assert "cannot be enforced" in driver.refusal(**answer_as({"const": -(2**63)}))["message"]
+    assert driver.refusal(**answer_as({"properties": {str(i): {} for i in range(9999)}}))["needed"] == 10001
+
+
+def test_a_nul_cuts_nothing_short(driver_of):
+    driver, named = driver_of("qwen3"), tool("a\0b", {})
+    assert "control characters" in driver.refusal(messages=QUESTION, tools=[named])["message"]
+    assert "NUL" in driver.refusal(messages=QUESTION, stop="a\0b")["message"]
+    named["function"] |= {"name": "a", "description": "before\0after"}
+    assert "after" in driver.prompt(QUESTION, tools=[named])["text"]
+
+
 def test_xml_parameters_come_in_any_order_once_each(driver_of):
     driver, text = driver_of("qwen3-coder"), as_xml("read", {"line": 1, "path": "a"})
     assert admits(driver, text)
