@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(hearth C CXX)
 
-option(HEARTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(HEARTH_SANITIZE "" CACHE STRING "The sanitizers to build with, as -fsanitize takes them")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
@@ -26,8 +26,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -Werror -ffunction-s
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 add_link_options(LINKER:--as-needed,--gc-sections)
 if(HEARTH_SANITIZE)
-  add_compile_options(-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-O1 -g1 -fno-omit-frame-pointer -fsanitize=${HEARTH_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${HEARTH_SANITIZE})
 else()
   add_compile_options(-O2 -g1)
 endif()

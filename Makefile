@@ -1,12 +1,13 @@
-# make, make run [Q="..."], make test [TESTS=...] [SANITIZE=1], make lint, make bench [BENCH=NAME] [ARGS="..."]
+# make, make run [Q="..."], make test [TESTS=...] [SANITIZE=1|threads], make lint
+# make bench [BENCH=NAME] [ARGS="..."], make fuzz [ARGS="..."]
 # make install [PREFIX=~/.local] [DESTDIR=...], make package [OUTPUT=FOLDER]
 PREFIX := $(HOME)/.local
 # They would steer the builds that set up the environment.
 unexport PREFIX DESTDIR
-BUILD := build$(if $(SANITIZE),-sanitize)
+BUILD := build$(if $(SANITIZE),-$(if $(filter threads,$(SANITIZE)),threads,sanitize))
 ENV := tools/env
 
-.PHONY: all run test lint bench install package clean
+.PHONY: all run test lint bench fuzz install package clean
 
 all:
 	@$(ENV) tools/build $(BUILD) $(TARGETS)
@@ -23,6 +24,9 @@ lint: all
 bench: all
 	@for name in $(or $(BENCH),depth day); do $(ENV) python bench/$$name.py $(ARGS) || exit; done
 
+fuzz:
+	@$(ENV) tests/fuzz/run $(ARGS)
+
 install:
 	@$(ENV) tools/package/run install "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
@@ -30,4 +34,4 @@ package:
 	@$(ENV) tools/package/run archive "$(or $(OUTPUT),build)"
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-threads build-fuzz

@@ -6,6 +6,7 @@
 #include <pcre2.h>
 
 #define GPT2_WORDS "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
+#define MAX_STEPS 64
 #define PUNCTUATION "[\\p{P}$+<=>^`|~]"
 
 /* Cuts before a match, after it, or both; and keeps the matches, the text between them, or both. */
@@ -37,14 +38,16 @@ static hearth_status add_step(splitter *cuts, const char *pattern, const char *b
     bool removes = text_equals(behavior, "Removed"), is_contiguous = text_equals(behavior, "Contiguous");
     if (inverts && !removes && !text_equals(behavior, "Isolated"))
         return refuse("an inverted split that merges", error);
+    if (cuts->steps.count == MAX_STEPS)
+        return refuse("a very long chain of splits", error);
     buffer source = {0};
     buffer_puts(&source, "(?:");
     put_pattern(&source, pattern);
     buffer_puts(&source, is_contiguous ? ")++" : ")");
     int code;
     PCRE2_SIZE offset;
-    pcre2_code *compiled =
-        pcre2_compile((PCRE2_SPTR)source.data, source.size, PCRE2_UTF | PCRE2_UCP, &code, &offset, NULL);
+    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)source.data, source.size,
+                                         PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &code, &offset, NULL);
     buffer_free(&source);
     if (!compiled)
         return refuse("a kind of regular expression", error);

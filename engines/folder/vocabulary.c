@@ -208,7 +208,7 @@ static hearth_status read_all(model_folder *folder, vocabulary *words, const jso
     return read_template(folder, words, config, error);
 }
 
-hearth_status vocabulary_read(model_folder *folder, vocabulary *words, hearth_error *error) {
+hearth_status vocabulary_open(model_folder *folder, vocabulary *words, hearth_error *error) {
     *words = (vocabulary){.bos = HEARTH_NO_TOKEN, .eos = HEARTH_NO_TOKEN};
     const char *path;
     TRY(folder_require(folder, "tokenizer.json", &path, error));
@@ -223,7 +223,7 @@ hearth_status vocabulary_read(model_folder *folder, vocabulary *words, hearth_er
     return status;
 }
 
-void vocabulary_free(vocabulary *words) {
+void vocabulary_close(vocabulary *words) {
     free(words->entries.items);
     buffer_free(&words->bytes);
     encoder_free(&words->coder);

@@ -18,9 +18,9 @@ typedef struct vocabulary {
     bool adds_bos;
 } vocabulary;
 
-/* Free the vocabulary even after a failure. */
-hearth_status vocabulary_read(model_folder *folder, vocabulary *words, hearth_error *error);
-void vocabulary_free(vocabulary *words);
+/* Close the vocabulary even after a failure. */
+hearth_status vocabulary_open(model_folder *folder, vocabulary *words, hearth_error *error);
+void vocabulary_close(vocabulary *words);
 
 /* `ids` is a token id or an array of them; anything else marks nothing. */
 void vocabulary_mark_ends(vocabulary *words, const json_t *ids);

@@ -157,7 +157,7 @@ static hearth_status open_into(hearth_engine_model *model, const char *path, con
                                hearth_engine_model_info *info, hearth_error *error) {
     TRY(options_parse(options->engine_options, option_rules, &model->options, error));
     TRY(ir_open(path, options->kv_type, &model->files, error));
-    TRY(vocabulary_read(&model->files.folder, &model->words, error));
+    TRY(vocabulary_open(&model->files.folder, &model->words, error));
     model->context = MAX(options->context, TRIAL_TOKENS);
     TRY(take_first_route(model, options, error));
     *info = (hearth_engine_model_info){.vocab_size = (uint32_t)model->graph.vocab_size};
@@ -179,7 +179,7 @@ hearth_status model_open(const char *path, const hearth_engine_options *options,
 
 void model_close(hearth_engine_model *model) {
     decoder_close(&model->graph);
-    vocabulary_free(&model->words);
+    vocabulary_close(&model->words);
     folder_close(&model->files.folder);
     json_decref(model->options);
     json_decref(model->present_devices);

@@ -115,7 +115,7 @@ static hearth_status open_into(hearth_engine_model *model, const char *path, con
     TRY(package_open(path, options->kv_type, &model->files, error));
     if (!json_flag_at(model->options, "trust_folder", false))
         TRY(package_check_harmless(&model->files, error));
-    TRY(vocabulary_read(&model->files.folder, &model->words, error));
+    TRY(vocabulary_open(&model->files.folder, &model->words, error));
     vocabulary_mark_ends(&model->words, json_object_get(model->files.model, "eos_token_id"));
     *info = (hearth_engine_model_info){.vocab_size = model->files.vocab_size};
     TRY(vocabulary_describe(&model->words, info, error));
@@ -145,7 +145,7 @@ void model_close(hearth_engine_model *model) {
         genai.DestroyGeneratorParams(model->parameters);
     if (model->loaded)
         genai.DestroyModel(model->loaded);
-    vocabulary_free(&model->words);
+    vocabulary_close(&model->words);
     package_close(&model->files);
     json_decref(model->options);
     free(model->arithmetic);

@@ -181,10 +181,10 @@ static hearth_status drive_vocabulary(const json_t *job, json_t *out, hearth_err
     vocabulary words = {0};
     hearth_status status = folder_open(json_text_at(job, "path", ""), &folder, error);
     if (status == HEARTH_OK)
-        status = vocabulary_read(&folder, &words, error);
+        status = vocabulary_open(&folder, &words, error);
     if (status == HEARTH_OK)
         status = encode_texts(&words, json_object_get(job, "texts"), out, error);
-    vocabulary_free(&words);
+    vocabulary_close(&words);
     folder_close(&folder);
     return status;
 }

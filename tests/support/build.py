@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("HEARTH_BUILD", "build")
-SANITIZED = BUILD.name.endswith("sanitize")
+SANITIZED = BUILD.name.endswith(("sanitize", "threads", "fuzz"))
 PROGRAM = BUILD / "bin" / "hearth"
 
 if SANITIZED:

@@ -1,0 +1,25 @@
+# One program for all targets. In build-fuzz libFuzzer drives it; elsewhere it only replays inputs.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  return()
+endif()
+file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+foreach(file ${targets})
+  cmake_path(GET file STEM name)
+  string(APPEND target_declarations "extern const fuzz_target target_${name};\n")
+  string(APPEND target_entries "&target_${name}, ")
+endforeach()
+file(CONFIGURE OUTPUT table.c
+     CONTENT "#include \"fuzz.h\"\n${target_declarations}const fuzz_target *const fuzz_targets[] = {${target_entries}NULL};\n")
+
+set(engines ${PROJECT_SOURCE_DIR}/engines)
+add_executable(fuzz_parsers fuzz.c ${targets} ${CMAKE_CURRENT_BINARY_DIR}/table.c ${engines}/openvino/ir.c
+               ${engines}/ortgenai/graph.c ${engines}/ortgenai/package.c)
+target_include_directories(fuzz_parsers PRIVATE .)
+target_link_libraries(fuzz_parsers PRIVATE hearth_refine engine_folder)
+target_link_options(fuzz_parsers PRIVATE LINKER:--wrap=os_map,--wrap=os_unmap)
+if(HEARTH_SANITIZE MATCHES fuzzer)
+  target_sources(fuzz_parsers PRIVATE mutate.c)
+  target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer -rdynamic)
+else()
+  target_sources(fuzz_parsers PRIVATE replay.c)
+endif()
