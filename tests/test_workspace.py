@@ -204,7 +204,7 @@ def test_a_long_log_keeps_its_one_failure_among_noise(shop):
     lines[17001:17001] = ["\x1b[31mshop/retry.py:2: ZeroDivisionError\x1b[0m: boom\r", "  the next line"]
     manifest = shop.explain("why?", input="\n".join(lines))
     assert "shop/retry.py:2: ZeroDivisionError: boom\n  the next line\n" in manifest["prompt"]
-    assert "lines left out]" in manifest["prompt"] and "condensed" in manifest["notices"][0]
+    assert "[...]" in manifest["prompt"] and "condensed" in manifest["notices"][0]
     assert manifest["ranked_files"][0] == "shop/retry.py"
 
 
@@ -213,6 +213,54 @@ def test_many_alike_failures_leave_room_for_the_details_of_one(shop):
     names = [f"test_{a}_{b}" for a in "abcdefghijklmnopqrst" for b in "abcdefghijklmnopqrst"]
     summary = [f"FAILED tests/test_prices.py::{name} - AssertionError" for name in names]
     assert "\n".join(details) in shop.prompt("why?", input="\n".join([*summary, *details, *summary]))
+
+
+FEES = {
+    "shop/fees.py": (
+        'def fee_for(weight):\n    """The fee.\n\n    PROSE\n\n    """\n    check_weight(weight)\n'
+        "    rate = lookup_rate(weight)\n    rate += 1\n    rate *= 2\n    return rate\n"
+    ),
+    "shop/rates.py": "def lookup_rate(w):\n    rate = 3\n    if w > 9:\n        rate = 5\n    return rate\n",
+    "shop/limits.py": 'def too_heavy():\n    raise ValueError("no parcel may weigh that much")\n',
+    "shop/scale.py": "def weigh(parcel):\n    if parcel < 30:\n        too_heavy()\n",
+    "tests/test_fees.py": "def test_small():\n    fee = fee_for(1)\n    assert fee == 7\n",
+    **{f"tests/test_other_{i}.py": "def test_fails():\n    assert fee == small\n" for i in range(9)},
+}
+REPORTS = {
+    "pytest": ">       assert fee == 7\nE       assert 8 == 7\n\ntests/test_fees.py:3: AssertionError\n",
+    "go": "--- FAIL: test_small (0.00s)\n    test_fees.py:3: got 8 == 7\n",
+    "tap": "  not ok 3 - small\n    location: '{root}/tests/test_fees.py:3:5'\n    error: |-\n      8 == 7\n",
+    "cargo": "thread 'test_small' panicked at tests/test_fees.py:3:5:\n8 == 7\n",
+    "name only": "FAILED test_small: 8 == 7\n",
+}
+
+
+@pytest.mark.parametrize("runner", REPORTS)
+def test_a_failure_leads_from_its_test_along_calls_and_to_no_other_test(make_workspace, runner):
+    shop = make_workspace({**CODE, **FEES})
+    root = shop.root
+    passed = "".join(
+        f"  # Subtest: an error is no failure {i}\n  ok {i} - an error is no failure\n" for i in range(400)
+    )
+    manifest = shop.explain("find why this test fails", input=passed + REPORTS[runner].format(root=root) + passed)
+    assert paths(manifest, "code")[:3] == ["tests/test_fees.py", "shop/fees.py", "shop/rates.py"]
+    assert not any("other" in path for path in paths(manifest, "code"))
+    prompt = manifest["prompt"]
+    assert "8 == 7" in prompt and "shop/fees.py:7-11, in fee_for\n" in prompt
+    assert "PROSE" not in prompt and str(root) not in prompt and prompt.count("is no failure") <= 3
+
+
+def test_a_message_leads_to_the_code_that_has_it_and_to_its_caller(make_workspace):
+    shop = make_workspace({**CODE, **FEES})
+    manifest = shop.explain("why?", input="fatal: no parcel may weigh that much\n")
+    assert set(paths(manifest, "code")[:2]) == {"shop/limits.py", "shop/scale.py"}
+
+
+def test_questions_on_one_failure_start_alike_and_another_subject_is_still_found(make_workspace):
+    shop = make_workspace({**CODE, **FEES})
+    why, other = (shop.prompt(text, input=REPORTS["pytest"]) for text in ("why does it fail?", "where is the backoff?"))
+    assert other.startswith(why[: why.index("Question:")])
+    assert "def nextBackoffDelay" in other and "def nextBackoffDelay" not in why
 
 
 def test_the_last_run_joins_while_it_fails(shop):

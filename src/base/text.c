@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 bool text_starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
@@ -8,6 +9,16 @@ bool text_ends_with(const char *text, const char *suffix) {
     size_t size = strlen(text);
     size_t suffix_size = strlen(suffix);
     return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
+}
+
+bool text_is_among(const char *word, size_t size, const char *words) {
+    for (const char *at = words; *at; at += strspn(at, " ")) {
+        size_t length = strcspn(at, " ");
+        if (length == size && strncasecmp(at, word, size) == 0)
+            return true;
+        at += length;
+    }
+    return false;
 }
 
 const char *text_find(const char *text, size_t size, const char *needle, size_t needle_size) {

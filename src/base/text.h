@@ -8,6 +8,8 @@
 static inline bool text_equals(const char *a, const char *b) { return a && b ? strcmp(a, b) == 0 : a == b; }
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* Whether the `size` bytes are one of the `words`, which spaces separate. Case is of no account. */
+bool text_is_among(const char *word, size_t size, const char *words);
 /* The first place where `needle` stands in the `size` bytes, or NULL. */
 const char *text_find(const char *text, size_t size, const char *needle, size_t needle_size);
 

@@ -9,7 +9,7 @@
 static hearth_status constrain(json_t *request, json_t **manifest, hearth_error *error) {
     json_object_set_new(request, "mode", json_string("edit"));
     json_object_set_new(request, "instructions", json_string(patch_instructions));
-    json_object_set_new(request, "turns", patch_example_turns());
+    json_object_set_new(request, "example", patch_example());
     json_object_set_new(request, "op", json_string("explain"));
     TRY(answer_get(request, (answer_options){.display = ANSWER_COUNTED}, manifest, error));
     char *grammar = NULL;
@@ -47,8 +47,9 @@ static bool is_the_models_fault(hearth_status status, const json_t *result) {
 static void ask_for_correction(json_t *request, const json_t *result, const hearth_error *fault) {
     char *question = xformat("That cannot be applied: %s. Write the corrected blocks for: %s", fault->message,
                              json_text_at(request, "question", ""));
-    json_array_append(json_object_get(request, "turns"), json_object_get(result, "turn"));
-    json_object_set_new(request, "question", json_from_text(question));
+    json_object_set_new(
+        request, "retry",
+        json_pack("{s:O, s:o}", "answer", json_object_get(result, "text"), "question", json_from_text(question)));
     free(question);
 }
 

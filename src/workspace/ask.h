@@ -4,10 +4,11 @@
  *   root       from workspace_find_root
  *   question   required, except to explain or warm
  *   mode       "ask" (the default) or "edit"
- *   instructions   in edit mode, the format that the answer must have; it follows the stable prefix
+ *   instructions   in edit mode, the format that the answer must have
  *   log        piped text; without it, a recent failed `hearth run` joins, unless "use_last_run" is false
- *   turns      earlier turns, oldest first: each the "turn" of a result, or just {"question", "answer"};
- *              one with "example": true does not steer retrieval
+ *   turns      earlier turns, oldest first: each the "turn" of a result, or just {"question", "answer"}
+ *   example    {"question", "answer"}: an exchange that teaches the format; it follows the code, which so stays cached
+ *   retry      {"answer", "question"}: an answer to this same request that was refused, and what to tell the model
  *   use_tools  true if the profile is certified for tool calls: the model may then read and search
  *   prompt     to explain: true adds the prompt's text to the manifest
  *   and reply.h's keys for sampling, max_tokens, stop, response_format, owner and no_cache.
@@ -26,9 +27,11 @@
  *   hot_tokens (in the session), stored_tokens (on disk), evaluate_tokens, estimated_ms (null if never measured)
  *   segments   in prompt order: kind (system, instructions, map, pin, turn, summary, diff, log, related, code,
  *              change, format, question), path (or null), class (stable, volatile), token_start, tokens, byte_hash,
- * token_hash, status (hot, on disk, new), reason; and first_line and last_line for a part of a file ranked_files paths,
- * best first files      [{"path", "included", "reason"}] for the pins, the best ranked files and those that rules keep
- * out invalidated    [{"path", "effect"}]: what each edit since the baseline costs prompt     if asked for
+ *              token_hash, status (hot, on disk, new), reason; and first_line and last_line for a part of a file
+ *   ranked_files   paths, best first
+ *   files      [{"path", "included", "reason"}] for the pins, the best ranked files and those that rules keep out
+ *   invalidated    [{"path", "effect"}]: what each edit since the baseline costs
+ *   prompt     if asked for
  *
  * warm's result is {"prompt_tokens", "baseline_moved", "usage"}. */
 #pragma once

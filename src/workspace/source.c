@@ -109,3 +109,15 @@ const char *source_lines(source *file, size_t first, size_t last, size_t *size) 
     *size = file->line_starts.items[last] - start;
     return buffer_text(&file->text) + start;
 }
+
+size_t source_indent(source *file, size_t line) {
+    size_t size = 0;
+    return strspn(source_lines(file, line, line, &size), " \t");
+}
+
+const char *source_code(source *file, size_t line) {
+    size_t size = 0;
+    return source_lines(file, line, line, &size) + source_indent(file, line);
+}
+
+bool source_is_blank(source *file, size_t line) { return strchr("\n", *source_code(file, line)) != NULL; }

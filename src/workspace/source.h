@@ -23,3 +23,7 @@ void source_free(source *file);
 size_t source_line_count(source *file);
 /* Lines `first` to `last`, which must exist. */
 const char *source_lines(source *file, size_t first, size_t last, size_t *size);
+/* Of a line that exists: how many spaces and tabs it starts with, and what follows them. */
+size_t source_indent(source *file, size_t line);
+const char *source_code(source *file, size_t line);
+bool source_is_blank(source *file, size_t line);

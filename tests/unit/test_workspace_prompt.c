@@ -251,13 +251,18 @@ static void old_turns_are_summarised_once_and_with_a_notice(void **state) {
     assert_true(usage(next, "cached_tokens") >= whole_chunks(usage(full, "prompt_tokens")));
 }
 
-static void an_edit_request_shares_the_prefix(void **state) {
+static void an_edit_request_shares_the_prefix_and_the_code(void **state) {
     (void)state;
     json_t *request = request_for("fix charge_card", NULL);
-    json_object_update_new(request, json_pack("{s:s, s:s}", "mode", "edit", "instructions", "Write a patch."));
-    json_t *edit = explain_request(request);
-    assert_string_equal(hash_of(edit, "map"), hash_of(explain("why?", NULL), "map"));
-    assert_string_equal(json_text_at(find_kind(edit, "format"), "class", ""), "volatile");
+    json_object_update_new(request, json_pack("{s:s, s:s, s:{s:s, s:s}, s:{s:s, s:s}}", "mode", "edit", "instructions",
+                                              "Write a patch.", "example", "question", "ONE", "answer", "TWO", "retry",
+                                              "answer", "THREE", "question", "FOUR"));
+    const char *edit = json_text_at(explain_request(request), "prompt", "");
+    const char *asked = json_text_at(explain("fix charge_card", NULL), "prompt", "");
+    assert_memory_equal(edit, asked, (size_t)(strstr(asked, "Question:") - asked));
+    static const char *const in_order[] = {"def charge_card", "ONE", "TWO", "Write a patch.\n\nTask:", "THREE", "FOUR"};
+    for (size_t i = 0; i < COUNT_OF(in_order); i++)
+        assert_non_null(edit = strstr(edit, in_order[i]));
 }
 
 static const char *call_tool(plan *p, const char *name, const char *arguments) {
@@ -348,16 +353,11 @@ static int close_model(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(an_edit_follows_the_prefix_until_warm_moves_it),
-        TEST(a_cancelled_warm_leaves_the_baseline),
-        TEST(the_prompt_always_adds_up_to_the_present_text),
-        TEST(a_renamed_function_is_corrected_and_a_body_is_not),
-        TEST(earlier_turns_stay_cached_while_they_are_true),
-        TEST(old_turns_are_summarised_once_and_with_a_notice),
-        TEST(an_edit_request_shares_the_prefix),
-        TEST(tools_obey_the_rules),
-        TEST(a_tool_call_is_answered_and_the_model_goes_on),
-        TEST(edits_stay_inside_the_workspace),
+        TEST(an_edit_follows_the_prefix_until_warm_moves_it), TEST(a_cancelled_warm_leaves_the_baseline),
+        TEST(the_prompt_always_adds_up_to_the_present_text),  TEST(a_renamed_function_is_corrected_and_a_body_is_not),
+        TEST(earlier_turns_stay_cached_while_they_are_true),  TEST(old_turns_are_summarised_once_and_with_a_notice),
+        TEST(an_edit_request_shares_the_prefix_and_the_code), TEST(tools_obey_the_rules),
+        TEST(a_tool_call_is_answered_and_the_model_goes_on),  TEST(edits_stay_inside_the_workspace),
     };
     return cmocka_run_group_tests(tests, open_model, close_model);
 }

@@ -2,7 +2,7 @@
 #include "support/unit.h"
 
 #include "workspace/index/terms.h"
-#include "workspace/prompt/log.h"
+#include "workspace/log/log.h"
 
 static void assert_shown_as(const char *text, const char *shown) {
     source file;
@@ -62,7 +62,7 @@ static void any_text_keeps_its_line_numbers_and_any_log_its_budget(void **state)
     for (int round = 0; round < 500; round++) {
         char *text = random_text(&seed);
         source log;
-        log_clean(text, strlen(text), &log);
+        log_clean(text, strlen(text), "/shop", &log);
         assert_int_equal(count_lines(buffer_text(&log.text)), count_lines(text));
         assert_null(strchr(buffer_text(&log.text), '\x1B'));
         size_t budget = random_below(&seed, 2000);

@@ -8,8 +8,8 @@
 #define PATCH_MAX_SIZE (256 * KIB)
 #define PATCH_MAX_BLOCKS 100
 
-/* These two teach a model the format: the "turns" and the "instructions" of workspace/ask.h. */
-json_t *patch_example_turns(void);
+/* These two teach a model the format: the "example" and the "instructions" of workspace/ask.h. */
+json_t *patch_example(void);
 extern const char patch_instructions[];
 /* A Lark grammar that admits only well-formed blocks, which quote the code in the "segments" of a manifest or make a
  * file that `task` names. */

@@ -8,13 +8,14 @@
 #include "workspace/source.h"
 #include "workspace/workspace.h"
 
-const char patch_instructions[] =
-    "Edit the code above with SEARCH and REPLACE blocks, as before. Quote only the few lines that have to change.";
+const char patch_instructions[] = "Now edit the repository's code above with SEARCH and REPLACE blocks, as before. "
+                                  "Quote only the few lines that have to change.";
 
-/* As an earlier turn, it also teaches a small model to stop. Inside the instructions it would only be copied. */
-json_t *patch_example_turns(void) {
-    return json_pack("[{s:b, s:s, s:s}]", "example", true, "question",
-                     "An example first.\n\ndemo/box.js:1-4\n```\nconst unit = \"cm\";\nconst width = 2, height = 5;\n"
+/* As a turn of its own, it also teaches a small model to stop. Inside the instructions it would only be copied. */
+json_t *patch_example(void) {
+    return json_pack("{s:s, s:s}", "question",
+                     "First, an example that has nothing to do with this.\n\ndemo/box.js:1-4\n```\nconst unit = "
+                     "\"cm\";\nconst width = 2, height = 5;\n"
                      "const area = width + height;\nshow(area, unit);\n```\n\n"
                      "Answer with a block for each edit: under SEARCH the old lines, copied exactly (none for a new "
                      "file), then the lines that replace them.\n\nTask: it shows 7, not 10",

@@ -9,16 +9,6 @@ enum { TIMEOUT_MS = 120000, LONGEST_NAME = 80, MINIFIED_LINE = 400 };
 
 typedef LIST(symbol) symbol_list;
 
-static bool is_among(const char *word, size_t size, const char *words) {
-    for (const char *at = words; *at; at += strspn(at, " ")) {
-        size_t length = strcspn(at, " ");
-        if (length == size && memcmp(at, word, size) == 0)
-            return true;
-        at += length;
-    }
-    return false;
-}
-
 static bool is_plain_name(const char *name, size_t size) {
     for (size_t i = 0; i < size; i++)
         if ((unsigned char)name[i] <= ' ' || strchr("\"'`\\/[]", name[i]))
@@ -31,13 +21,13 @@ static bool is_plain_name(const char *name, size_t size) {
 /* Fields, locals and imports say little about a file. Python's methods are "member", as are C's fields. */
 static bool is_worth_listing(const char *kind, size_t kind_size, const char *scope, size_t scope_size,
                              const char *extension) {
-    if (is_among(kind, kind_size, "member"))
+    if (text_is_among(kind, kind_size, "member"))
         return text_starts_with(extension, "py");
-    if (is_among(kind, kind_size, "variable constant var const"))
+    if (text_is_among(kind, kind_size, "variable constant var const"))
         return scope_size == 0 || text_starts_with(scope, "package");
-    return !is_among(kind, kind_size,
-                     "field local parameter label package packageName namespace unknown anonMember implementation "
-                     "enumerator enumConstant property heredoc methodSpec receiver");
+    return !text_is_among(kind, kind_size,
+                          "field local parameter label package packageName namespace unknown anonMember implementation "
+                          "enumerator enumConstant property heredoc methodSpec receiver");
 }
 
 /* A line is FIRST, LAST, KIND, SCOPE'S KIND and NAME, between tabs. */

@@ -37,6 +37,11 @@ bool plan_has_shown(const plan *p, const json_t *segment) {
     return false;
 }
 
+void plan_add_unless_shown(const plan *p, json_t *segments, json_t *segment) {
+    if (segment && !plan_has_shown(p, segment))
+        json_array_append(segments, segment);
+}
+
 static json_t *reply_request_of(const plan *p) {
     static const char *const not_for_reply[] = {"prompt", "suffix", "continue", "tools", "tool_choice", "log", "turns"};
     json_t *request = json_copy((json_t *)p->request);

@@ -56,6 +56,8 @@ hearth_status plan_question(plan *p, hearth_error *error);
 hearth_status plan_next(plan *p, hearth_error *error);
 void plan_release(plan *p);
 
+static inline size_t tokens_less(size_t from, size_t taken) { return from - MIN(from, taken); }
+static inline const char *plan_question_text(const plan *p) { return json_text_at(p->request, "question", ""); }
 void plan_notice(plan *p, const char *format, ...) PRINTF_LIKE(2);
 /* Zero for a file that is gone or must not be shown. */
 digest plan_file_version(const plan *p, const char *name);
@@ -64,6 +66,8 @@ const held_file *plan_held_file(const plan *p, const char *name);
 void plan_add_message(plan *p, const char *role, json_t *segments);
 /* Whether a message so far has this very text. */
 bool plan_has_shown(const plan *p, const json_t *segment);
+/* `segment` may be NULL. */
+void plan_add_unless_shown(const plan *p, json_t *segments, json_t *segment);
 
 /* budget.c */
 hearth_status budget_choose(plan *p, const json_t *record, hearth_error *error);
@@ -74,10 +78,16 @@ hearth_status baseline_choose(plan *p, bool must_be_current, hearth_error *error
 void baseline_keep(plan *p);
 /* changes.c: appends the segments that replace what differs between the two texts. */
 bool changes_of_file(const plan *p, const held_file *now, const char *before, json_t *changes);
+/* logs.c: NULL for none. */
+json_t *log_choose(plan *p, size_t room);
+/* evidence.c: appends the log, and within `room` the diff and code. Sets the query and its ranking. */
+void evidence_add(plan *p, json_t *log, size_t room, json_t *segments);
 /* diff.c: appends the uncommitted changes. */
 void diff_add(plan *p, size_t budget, bool is_wanted, json_t *segments);
 /* code.c: appends what `ranked` leads to, best first. */
 void code_add(plan *p, const search_query *query, const ranking *ranked, size_t budget, json_t *segments);
+/* Appends the code behind the failure that the plan was ranked for, in reading order. False if it leads nowhere. */
+bool code_add_trail(plan *p, const char *report, size_t budget, json_t *segments);
 /* turns.c: adds the earlier turns to the messages. `opening` gets what must start the next user message. */
 void turns_add(plan *p, size_t budget, json_t *opening);
 json_t *turn_make(const plan *p, const json_t *sent, const char *answer);

@@ -1,14 +1,6 @@
-/* The volatile part of a prompt, and the sharing out of the room that the prefix leaves. Its order is diff, log, code,
- * changes, format, question: what the next question is likeliest to repeat comes first. */
-#include "workspace/last_run.h"
-#include "workspace/prompt/log.h"
+/* The messages after the prefix, and the sharing out of the room that it leaves. What the next question is likeliest to
+ * repeat comes first: earlier turns, the evidence, changes, and only then an edit's example and the question. */
 #include "workspace/prompt/plan.h"
-
-enum { BYTES_PER_TOKEN = 4, MOST_BYTES_PER_TOKEN = 16, LEAST_LOG_TOKENS = 48, QUERY_LOG_BYTES = 4096 };
-
-static size_t less(size_t from, size_t taken) { return from - MIN(from, taken); }
-
-static const char *question_of(const plan *p) { return json_text_at(p->request, "question", ""); }
 
 /* What is left for more messages, with `answer` tokens kept free. */
 static size_t room_left(const plan *p, size_t answer) {
@@ -19,10 +11,21 @@ static size_t room_left(const plan *p, size_t answer) {
         used += 2 * count_tokens(p->model, text.data, text.size);
         buffer_free(&text);
     }
-    return less(p->context, used);
+    return tokens_less(p->context, used);
 }
 
-static json_t *closing_segments(const plan *p) {
+static void add_text_message(const plan *p, const char *kind, const char *text, const char *reason, json_t *messages) {
+    json_array_append_new(messages, json_pack("[o]", segment_of_text(p->model, kind, text, reason)));
+}
+
+/* Lists of segments: the end of the user's message, and then the model's and the user's by turns. */
+static json_t *closing_messages(const plan *p) {
+    json_t *messages = json_array();
+    const json_t *example = json_object_get(p->request, "example");
+    if (example) {
+        add_text_message(p, "format", json_text_at(example, "question", ""), "an example's task", messages);
+        add_text_message(p, "format", json_text_at(example, "answer", ""), "its answer", messages);
+    }
     json_t *segments = json_array();
     bool is_edit = text_equals(json_text_at(p->request, "mode", NULL), "edit");
     const char *instructions = json_text_at(p->request, "instructions", "");
@@ -31,11 +34,24 @@ static json_t *closing_segments(const plan *p) {
         buffer_format(&text, "%s%s\n", instructions, text_ends_with(instructions, "\n") ? "" : "\n");
         json_array_append_new(segments, segment_make(p->model, "format", &text, "how to write an edit"));
     }
-    if (*question_of(p)) {
-        buffer_format(&text, "%s: %s", is_edit ? "Task" : "Question", question_of(p));
+    if (*plan_question_text(p)) {
+        buffer_format(&text, "%s: %s", is_edit ? "Task" : "Question", plan_question_text(p));
         json_array_append_new(segments, segment_make(p->model, "question", &text, "asked"));
     }
-    return segments;
+    json_array_append_new(messages, segments);
+    const json_t *retry = json_object_get(p->request, "retry");
+    if (retry) {
+        add_text_message(p, "turn", json_text_at(retry, "answer", ""), "an answer that was refused", messages);
+        add_text_message(p, "turn", json_text_at(retry, "question", ""), "why", messages);
+    }
+    return messages;
+}
+
+static size_t tokens_of_messages(const json_t *messages) {
+    size_t tokens = 0;
+    for (size_t i = 0; i < json_array_size(messages); i++)
+        tokens += segments_tokens(json_array_get(messages, i)) + (i ? MESSAGE_TOKENS : 0);
+    return tokens;
 }
 
 static void drop_kind(json_t *segments, const char *kind) {
@@ -50,120 +66,6 @@ static void drop_map(plan *p) {
     drop_kind(json_object_get(json_array_get(p->messages, 0), "content"), "map");
     if (json_array_size(p->shown) < before)
         plan_notice(p, "The repo map was left out to make room for the question.");
-}
-
-static json_t *log_segment(const plan *p, const char *body, size_t size, const char *reason) {
-    buffer text = {0};
-    buffer_puts(&text, "Log:\n");
-    append_fenced(&text, body, size);
-    return segment_make(p->model, "log", &text, reason);
-}
-
-/* A log of up to `whole` tokens is left as it is. A longer one is condensed to `condensed`. */
-static json_t *fit_log(plan *p, source *log, size_t whole, size_t condensed, const char *reason) {
-    json_t *segment = NULL;
-    if (log->text.size <= whole * MOST_BYTES_PER_TOKEN) {
-        segment = log_segment(p, buffer_text(&log->text), log->text.size, reason);
-        if (segment_count(segment, "tokens") <= whole)
-            return segment;
-    }
-    for (size_t bytes = condensed * BYTES_PER_TOKEN; condensed >= LEAST_LOG_TOKENS && bytes > 0;) {
-        json_decref(segment);
-        buffer text = {0};
-        size_t kept = log_condense(log, bytes, &text);
-        segment = log_segment(p, buffer_text(&text), text.size, reason);
-        bytes = MIN(bytes, text.size) * condensed / MAX(segment_count(segment, "tokens"), 1) * 9 / 10;
-        buffer_free(&text);
-        if (segment_count(segment, "tokens") <= condensed) {
-            plan_notice(p, "The log was condensed to %zu of its %zu lines, failures first.", kept,
-                        source_line_count(log));
-            return segment;
-        }
-    }
-    json_decref(segment);
-    plan_notice(p, "The log was left out: the context has no room for it.");
-    return NULL;
-}
-
-/* Piped text was asked for, so it may take more room than a run that joins by itself. */
-static json_t *choose_log(plan *p, size_t room) {
-    const json_t *piped = json_object_get(p->request, "log");
-    bool is_piped = json_string_length(piped) > 0;
-    char *run = !is_piped && json_flag_at(p->request, "use_last_run", true) ? last_run_log(p->index->root) : NULL;
-    if (!is_piped && !run)
-        return NULL;
-    source log;
-    log_clean(run ? run : json_string_value(piped), run ? strlen(run) : json_string_length(piped), &log);
-    size_t condensed = MIN(room * 2 / 3, p->code_budget * (is_piped ? 2 : 1));
-    json_t *segment = NULL;
-    if (run)
-        plan_notice(p, "The output of the last `hearth run`, which failed, joins the question.");
-    if (strspn(buffer_text(&log.text), " \t\n") < log.text.size)
-        segment = fit_log(p, &log, is_piped ? room * 3 / 4 : condensed, condensed,
-                          is_piped ? "piped in" : "the last `hearth run` failed");
-    source_free(&log);
-    free(run);
-    return segment;
-}
-
-static void search_for(plan *p, const json_t *log) {
-    query_add_text(&p->query, question_of(p), strlen(question_of(p)), 1);
-    query_add_places(&p->query, p->index, question_of(p), 1);
-    for (size_t i = 0; i < p->query.withheld.count; i++) {
-        const index_entry *named = p->query.withheld.items[i];
-        if (!plan_held_file(p, named->name) && !named->is_folder)
-            plan_notice(p, "%s is left out: %s.", named->name, exclusion_text(entry_exclusion(named)));
-    }
-    if (log) {
-        source text;
-        buffer failures = {0};
-        source_from_bytes(segment_text(log), strlen(segment_text(log)), true, &text);
-        log_failures(&text, QUERY_LOG_BYTES, &failures);
-        const char *telling = failures.size ? failures.data : segment_text(log);
-        query_add_places(&p->query, p->index, telling, 0.9);
-        query_add_text(&p->query, telling, strlen(telling), 0.5);
-        buffer_free(&failures);
-        source_free(&text);
-    }
-    const json_t *turns = json_object_get(p->request, "turns");
-    const json_t *last = json_array_get(turns, json_array_size(turns) - 1);
-    const char *earlier = json_flag_at(last, "example", false) ? "" : json_text_at(last, "question", "");
-    query_add_text(&p->query, earlier, strlen(earlier), 0.3);
-    rank_files(p->index, &p->query, &p->ranked);
-}
-
-static bool asks_about_changes(const plan *p) {
-    static const char *const phrases[] = {"diff ",          "diff?",   "my change", "the changes",
-                                          "these changes",  "changed", "i change",  "committed",
-                                          "commit message", "review",  "my edit",   "i break"};
-    char *question = xformat("%s ", question_of(p));
-    for (char *at = question; *at; at++)
-        *at = *at >= 'A' && *at <= 'Z' ? (char)(*at - 'A' + 'a') : *at;
-    bool asks = false;
-    for (size_t i = 0; i < COUNT_OF(phrases); i++)
-        asks = asks || strstr(question, phrases[i]);
-    free(question);
-    return asks;
-}
-
-static void add_unless_shown(const plan *p, json_t *segments, json_t *segment) {
-    if (segment && !plan_has_shown(p, segment))
-        json_array_append(segments, segment);
-}
-
-static void add_found(plan *p, json_t *log, size_t room, json_t *segments) {
-    size_t budget = MIN(room, MAX(less(p->code_budget, segments_tokens(p->changes)), p->code_budget / 4));
-    bool is_wanted = asks_about_changes(p);
-    size_t before = segments_tokens(segments);
-    diff_add(p, is_wanted ? MIN(room * 2 / 3, 2 * budget) : budget / 4, is_wanted, segments);
-    size_t diff = segments_tokens(segments) - before;
-    add_unless_shown(p, segments, log);
-    /* The best comes last, nearest to the question. */
-    json_t *code = json_array();
-    code_add(p, &p->query, &p->ranked, MIN(less(room, diff), MAX(less(budget, diff), budget / 3)), code);
-    for (size_t i = json_array_size(code); i-- > 0;)
-        json_array_append(segments, json_array_get(code, i));
-    json_decref(code);
 }
 
 static bool drop_optional(json_t *segments) {
@@ -194,8 +96,8 @@ static hearth_status make_prompt(plan *p, json_t *segments, size_t question, hea
 }
 
 hearth_status plan_question(plan *p, hearth_error *error) {
-    json_t *closing = closing_segments(p);
-    size_t question = segments_tokens(closing);
+    json_t *closing = closing_messages(p);
+    size_t question = tokens_of_messages(closing);
     size_t required = question + segments_tokens(p->changes);
     if (required > room_left(p, p->reserved / 2))
         drop_map(p);
@@ -204,21 +106,22 @@ hearth_status plan_question(plan *p, hearth_error *error) {
         return refuse(p, segments_tokens(p->shown) + required, question, error);
     }
     /* Where pins leave little, the answer shares it with the rest. */
-    p->reserved = MAX(MIN(p->reserved, less(room_left(p, 0), required) / 2), SHORTEST_ANSWER);
-    size_t room = less(room_left(p, p->reserved), required);
-    json_t *log = choose_log(p, room);
-    room = less(room, segment_count(log, "tokens"));
+    p->reserved = MAX(MIN(p->reserved, tokens_less(room_left(p, 0), required) / 2), SHORTEST_ANSWER);
+    size_t room = tokens_less(room_left(p, p->reserved), required);
+    json_t *log = log_choose(p, room);
+    room = tokens_less(room, segment_count(log, "tokens"));
     json_t *segments = json_array();
     turns_add(p, room - MIN(p->code_budget, room / 3), segments);
-    search_for(p, log);
     required += segments_tokens(segments) + (log && !plan_has_shown(p, log) ? segment_count(log, "tokens") : 0);
-    add_found(p, log, less(room_left(p, p->reserved), required), segments);
+    evidence_add(p, log, tokens_less(room_left(p, p->reserved), required), segments);
     for (size_t i = 0; i < json_array_size(p->changes); i++)
-        add_unless_shown(p, segments, json_array_get(p->changes, i));
-    json_array_extend(segments, closing);
+        plan_add_unless_shown(p, segments, json_array_get(p->changes, i));
+    json_array_extend(segments, json_array_get(closing, 0));
+    plan_add_message(p, "user", segments);
+    for (size_t i = 1; i < json_array_size(closing); i++)
+        plan_add_message(p, i % 2 ? "assistant" : "user", json_incref(json_array_get(closing, i)));
     json_decref(closing);
     json_decref(log);
-    plan_add_message(p, "user", segments);
     return make_prompt(p, segments, question, error);
 }
 

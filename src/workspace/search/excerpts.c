@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { SHORTEST = 6, LONGEST = 36, LONGEST_BYTES = 1600, WHOLE_FILE_BYTES = 900, MOST_PER_FILE = 4 };
+enum { MOST_FILES = 8, SHORTEST = 6, LONGEST = 36, LONGEST_BYTES = 1600, WHOLE_FILE_BYTES = 900, MOST_PER_FILE = 4 };
 /* Each token costs time, so a file or piece far behind the best is left out even when there is room. */
 static const double FILE_MARGIN = 5;
 static const double PIECE_MARGIN = 0.4;
@@ -16,39 +16,10 @@ typedef struct line_facts {
     bool starts_definition, defines_identifier, is_named;
 } line_facts;
 
-typedef struct matcher {
-    const search_query *query;
-    uint64_t filter[4]; /* a bit for each hash's last byte */
-    uint64_t found;
-} matcher;
-
-static void match_term(uint32_t hash, unsigned kind, const char *text, size_t size, void *context) {
-    (void)kind, (void)text, (void)size;
-    matcher *match = context;
-    if (!(match->filter[hash >> 6 & 3] >> (hash & 63) & 1))
-        return;
-    for (size_t t = 0; t < match->query->count; t++)
-        match->found |= (uint64_t)(match->query->terms[t].hash == hash) << t;
-}
-
-static uint64_t terms_in(matcher *match, const char *text, size_t size) {
-    match->found = 0;
-    terms_each(text, size, match_term, match);
-    return match->found;
-}
-
-static bool is_blank(source *file, size_t line) {
-    size_t size = 0;
-    const char *text = source_lines(file, line, line, &size);
-    return strspn(text, " \t") + (text[size - 1] == '\n') >= size;
-}
-
 /* A definition starts with the comments and attributes above it. */
 static size_t with_preamble(source *file, size_t line) {
     for (size_t steps = 0; line > 1 && steps < LONGEST * 2 / 3; steps++, line--) {
-        size_t size = 0;
-        const char *text = source_lines(file, line - 1, line - 1, &size);
-        if (!strchr("/*#@", text[strspn(text, " \t")]))
+        if (!strchr("/*#@", *source_code(file, line - 1)))
             break;
     }
     return line;
@@ -62,26 +33,27 @@ static bool is_asked_for(const search_query *query, const symbol *defined) {
     return false;
 }
 
-static line_facts *study_lines(const workspace_index *index, const index_entry *entry, source *file, matcher *match) {
+static line_facts *study_lines(const workspace_index *index, const index_entry *entry, source *file,
+                               const search_query *query) {
     size_t count = source_line_count(file);
     line_facts *lines = xcalloc(count + 2, sizeof *lines);
     for (size_t line = 1; line <= count; line++) {
         size_t size = 0;
         const char *text = source_lines(file, line, line, &size);
-        lines[line].terms = terms_in(match, text, size);
+        lines[line].terms = query_terms_in(query, text, size);
         lines[line].starts_definition = entry->role == ROLE_DOCUMENT && *text == '#';
     }
     char *table = index_symbols(index, entry);
     const char *at = table;
     for (symbol next; symbols_next(&at, &next) && next.first_line <= count;) {
         line_facts *line = &lines[next.first_line];
-        line->defined |= terms_in(match, next.name, next.name_size);
-        line->defines_identifier |= line->defined && is_asked_for(match->query, &next);
+        line->defined |= query_terms_in(query, next.name, next.name_size);
+        line->defines_identifier |= line->defined && is_asked_for(query, &next);
         lines[with_preamble(file, next.first_line)].starts_definition = true;
     }
     free(table);
-    for (size_t i = 0; i < match->query->mentions.count; i++) {
-        const mention *place = &match->query->mentions.items[i];
+    for (size_t i = 0; i < query->mentions.count; i++) {
+        const mention *place = &query->mentions.items[i];
         if (place->file == entry && place->line <= count)
             lines[place->line].is_named = true;
     }
@@ -97,7 +69,7 @@ static size_t piece_end(source *file, const line_facts *lines, size_t first) {
         source_lines(file, first, last + 1, &size);
         if (length >= SHORTEST && lines[last + 1].starts_definition)
             return last;
-        if (length >= LONGEST / 2 && is_blank(file, last))
+        if (length >= LONGEST / 2 && source_is_blank(file, last))
             last_gap = last;
         if (length >= LONGEST || size > LONGEST_BYTES)
             return last_gap ? last_gap : last;
@@ -163,17 +135,17 @@ static void favour_named(const line_facts *lines, excerpt *pieces, size_t count)
             pieces[i].score = lines[line].is_named ? 1.2 * best + 0.1 : pieces[i].score;
 }
 
-static void add_pieces(const workspace_index *index, const ranking *ranked, size_t rank, size_t lead, matcher *match,
-                       excerpts *out) {
+static void add_pieces(const workspace_index *index, const ranking *ranked, size_t rank, size_t lead,
+                       const search_query *query, excerpts *out) {
     source *file = &out->sources[rank];
     size_t count = source_line_count(file);
-    line_facts *lines = study_lines(index, ranked->items[rank].file, file, match);
+    line_facts *lines = study_lines(index, ranked->items[rank].file, file, query);
     double worth[QUERY_MAX_TERMS];
-    weigh_within(lines, count, ranked, match->query->count, worth);
+    weigh_within(lines, count, ranked, query->count, worth);
     LIST(excerpt) pieces = {0};
     for (size_t first = 1; first <= count;) {
         excerpt piece = {.rank = rank, .first_line = first, .last_line = piece_end(file, lines, first)};
-        piece.score = score_piece(lines, &piece, worth, match->query->count);
+        piece.score = score_piece(lines, &piece, worth, query->count);
         LIST_PUSH(&pieces, piece);
         first = piece.last_line + 1;
     }
@@ -184,12 +156,13 @@ static void add_pieces(const workspace_index *index, const ranking *ranked, size
     double best = pieces.count ? pieces.items[0].score : 0;
     for (size_t i = 0; i < MIN(pieces.count, MOST_PER_FILE) && pieces.items[i].score >= PIECE_MARGIN * best; i++) {
         excerpt piece = pieces.items[i];
-        while (piece.last_line > piece.first_line && is_blank(file, piece.last_line))
+        while (piece.last_line > piece.first_line && source_is_blank(file, piece.last_line))
             piece.last_line--;
-        piece.key_line = key_line(lines, piece, worth, match->query->count);
+        piece.key_line = key_line(lines, piece, worth, query->count);
         double share = best > 0 ? piece.score / best : 1;
         piece.score =
             MIN(ranked->items[rank].score - ranked->items[lead].score, 1) / 2 + 2 * log(share) - 0.7 * (double)i;
+        piece.reason = rank_reason(&ranked->items[rank], query);
         LIST_PUSH(&out->found, piece);
     }
     free(pieces.items);
@@ -198,25 +171,34 @@ static void add_pieces(const workspace_index *index, const ranking *ranked, size
 
 void excerpts_find(const workspace_index *index, const search_query *query, const ranking *ranked, excerpts *out) {
     *out = (excerpts){0};
-    matcher match = {.query = query};
-    for (size_t t = 0; t < query->count; t++)
-        match.filter[query->terms[t].hash >> 6 & 3] |= 1ULL << (query->terms[t].hash & 63);
     /* A file that is named outscores all others by far, and must not crowd out the code that it leads to. */
     size_t lead = 0;
     while (lead + 1 < ranked->count && ranked->items[lead].signals.of[SIGNAL_MENTIONED] > 0)
         lead++;
-    for (size_t rank = 0; rank < MIN(ranked->count, EXCERPT_FILES); rank++) {
+    for (size_t rank = 0; rank < MIN(ranked->count, MOST_FILES); rank++) {
         const ranked_file *file = &ranked->items[rank];
         if (file->score >= ranked->items[lead].score - FILE_MARGIN && rank_has_evidence(file) &&
             source_read(index->root, file->file->name, SOURCE_LIMIT, false, &out->sources[rank]) == EXCLUDED_NOT)
-            add_pieces(index, ranked, rank, lead, &match, out);
+            add_pieces(index, ranked, rank, lead, query, out);
     }
-    if (out->found.count)
-        qsort(out->found.items, out->found.count, sizeof(excerpt), by_score);
+    excerpts_sort(out);
+}
+
+void excerpts_sort(excerpts *all) {
+    if (all->found.count)
+        qsort(all->found.items, all->found.count, sizeof(excerpt), by_score);
+}
+
+void excerpts_drop_below(excerpts *all, double score) {
+    for (; all->found.count > 0 && all->found.items[all->found.count - 1].score < score; all->found.count--) {
+        free(all->found.items[all->found.count - 1].reason);
+        free(all->found.items[all->found.count - 1].remark);
+    }
 }
 
 void excerpts_free(excerpts *all) {
-    for (size_t i = 0; i < EXCERPT_FILES; i++)
+    for (size_t i = 0; i < RANKED_FILES; i++)
         source_free(&all->sources[i]);
+    excerpts_drop_below(all, INFINITY);
     free(all->found.items);
 }

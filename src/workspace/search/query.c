@@ -7,15 +7,15 @@
 
 enum { MOST_PLACES = 96, MOST_NAMESAKES = 3, MOST_FOLLOWED = 3, LINES_BEFORE = 3 };
 
-static bool is_stop_word(const char *word, size_t size) {
-    static const char words[] = " a about an and any are as at be been but by can could did do does for from had has "
+static bool is_stop_word(const search_query *query, const char *word, size_t size) {
+    static const char words[] = "a about an and any are as at be been but by can could did do does for from had has "
                                 "have how if in into is it its me my of on or our please should so some tell than that "
                                 "the their them then there these they this to us was we were what when where which "
-                                "while who why will with would you your explain ";
-    for (const char *at = words + 1; (at = text_find(at, strlen(at), word, size)); at++)
-        if (at[-1] == ' ' && at[size] == ' ')
-            return true;
-    return false;
+                                "while who why will with would you your explain";
+    static const char on_failure[] =
+        "fix find test tests fail fails failed failing failure failures error errors bug "
+        "wrong broken break pass happened cause make go went going assert assertion expected got";
+    return text_is_among(word, size, words) || (query->is_about_failure && text_is_among(word, size, on_failure));
 }
 
 static void add_term(search_query *query, query_term added, const char *text, size_t size) {
@@ -30,6 +30,7 @@ static void add_term(search_query *query, query_term added, const char *text, si
         return;
     memcpy(added.text, text, MIN(size, sizeof added.text - 1));
     query->terms[query->count++] = added;
+    query->filter[added.hash >> 6 & 3] |= 1ULL << (added.hash & 63);
 }
 
 typedef struct reader {
@@ -44,7 +45,7 @@ static void take_term(uint32_t hash, unsigned kind, const char *text, size_t siz
     reader *from = context;
     bool is_word = kind & TERM_WORD;
     bool is_whole = kind & TERM_WHOLE;
-    if (is_word && !(is_whole && from->is_code) && is_stop_word(text, size)) {
+    if (is_word && !(is_whole && from->is_code) && is_stop_word(from->query, text, size)) {
         from->is_stop = is_whole;
         return;
     }
@@ -52,7 +53,7 @@ static void take_term(uint32_t hash, unsigned kind, const char *text, size_t siz
     add_term(from->query, added, is_whole ? from->word : text, is_whole ? from->word_size : size);
 }
 
-static bool is_word_byte(char byte) {
+bool is_identifier_byte(char byte) {
     return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte >= 0x80;
 }
 
@@ -60,7 +61,7 @@ void query_add_text(search_query *query, const char *text, size_t size, double w
     const char *previous = NULL;
     for (size_t at = 0; at < size && query->count < QUERY_MAX_TERMS; at++) {
         size_t start = at;
-        while (at < size && is_word_byte(text[at]))
+        while (at < size && is_identifier_byte(text[at]))
             at++;
         if (at == start) {
             previous = NULL;
@@ -135,7 +136,7 @@ static size_t line_after(const char *rest) {
     return 0;
 }
 
-static bool is_path_byte(char byte) { return is_word_byte(byte) || (byte && strchr("./\\-+@", byte)); }
+static bool is_path_byte(char byte) { return is_identifier_byte(byte) || (byte && strchr("./\\-+@", byte)); }
 
 static bool looks_like_path(const char *path) {
     const char *dot = strrchr(path_name(path), '.');
@@ -171,6 +172,26 @@ void query_add_places(search_query *query, const workspace_index *index, const c
             followed++;
         }
     }
+}
+
+typedef struct matcher {
+    const search_query *query;
+    uint64_t found;
+} matcher;
+
+static void match_term(uint32_t hash, unsigned kind, const char *text, size_t size, void *context) {
+    (void)kind, (void)text, (void)size;
+    matcher *match = context;
+    if (!(match->query->filter[hash >> 6 & 3] >> (hash & 63) & 1))
+        return;
+    for (size_t t = 0; t < match->query->count; t++)
+        match->found |= (uint64_t)(match->query->terms[t].hash == hash) << t;
+}
+
+uint64_t query_terms_in(const search_query *query, const char *text, size_t size) {
+    matcher match = {query, 0};
+    terms_each(text, size, match_term, &match);
+    return match.found;
 }
 
 void query_free(search_query *query) {

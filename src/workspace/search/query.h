@@ -23,13 +23,20 @@ typedef struct mention {
 typedef struct search_query {
     query_term terms[QUERY_MAX_TERMS];
     size_t count;
+    uint64_t filter[4]; /* a bit for the last byte of each term's hash */
+    bool is_about_failure;
     LIST(mention) mentions;
     entry_list withheld; /* named, but left out by a rule */
 } search_query;
 
-/* Add texts in order of importance: terms past the limit are dropped. */
+bool is_identifier_byte(char byte);
+
+/* With is_about_failure set first, words such as "test", "error" and "fix" are no terms.
+ * Add texts in order of importance: terms past the limit are dropped. */
 void query_add_text(search_query *query, const char *text, size_t size, double weight);
 /* Finds paths, as people, compilers and stack traces write them. The identifiers on a line that is named join the
  * terms, which leads from a failing test to the code that it calls. */
 void query_add_places(search_query *query, const workspace_index *index, const char *text, double weight);
+/* The set of its terms that the text has. */
+uint64_t query_terms_in(const search_query *query, const char *text, size_t size);
 void query_free(search_query *query);

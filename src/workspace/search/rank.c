@@ -20,7 +20,8 @@ void rank_files(const workspace_index *index, const search_query *query, ranking
     file_signals *signals = signals_gather(index, query, out->worth);
     out->count = 0;
     for (size_t f = 0; f < index->files.count; f++) {
-        double score = score_of(&signals[f]);
+        /* Other tests share a failure's words, but do not explain it. */
+        double score = score_of(&signals[f]) - (query->is_about_failure ? 2 * signals[f].of[SIGNAL_TEST] : 0);
         size_t place = out->count;
         while (place > 0 && out->items[place - 1].score < score)
             place--;
@@ -31,6 +32,10 @@ void rank_files(const workspace_index *index, const search_query *query, ranking
         out->items[place] = (ranked_file){index->files.items[f], score, signals[f]};
     }
     free(signals);
+}
+
+double rank_unnamed_score(const ranked_file *ranked) {
+    return ranked->score - weights[SIGNAL_MENTIONED] * ranked->signals.of[SIGNAL_MENTIONED];
 }
 
 bool rank_has_evidence(const ranked_file *ranked) {

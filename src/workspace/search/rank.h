@@ -17,6 +17,8 @@ typedef struct ranking {
 } ranking;
 
 void rank_files(const workspace_index *index, const search_query *query, ranking *out);
+/* As if nothing had named the file. */
+double rank_unnamed_score(const ranked_file *ranked);
 /* Whether anything but the file's role and past speaks for it. */
 bool rank_has_evidence(const ranked_file *ranked);
 /* Such as "defines parse_header; has the words parse, header". */

@@ -1,4 +1,4 @@
-#include "workspace/last_run.h"
+#include "workspace/log/last_run.h"
 
 #include "base/clock.h"
 #include "base/file.h"
