@@ -231,7 +231,7 @@ SOURCES = {
     "output": ["src/chat/scan.c", "src/chat/parser.c", "src/chat/protocol.c"],
     "patch": ["src/workspace/edit/patch*.c"],
     "transcript": ["src/refine/*.c"],
-    "text": ["src/workspace/rules.c", "src/workspace/prompt/log.c"],
+    "text": ["src/workspace/rules.c", "src/workspace/log/*.c"],
     "state_file": ["src/store/state_file.c"],
     "snapshot": ["src/session/snapshot.c", "src/session/identity.c"],
     "tokenizer": ["engines/folder/*.c"],

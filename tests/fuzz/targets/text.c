@@ -3,7 +3,7 @@
 
 #include "models/names.h"
 #include "workspace/index/terms.h"
-#include "workspace/prompt/log.h"
+#include "workspace/log/log.h"
 
 static void read_as_file(part given) {
     source plain, hidden;
@@ -23,10 +23,10 @@ static void read_as_file(part given) {
 static void read_as_log(part given) {
     source log;
     buffer shown = {0};
-    log_clean(given.text, given.size, &log);
+    log_clean(given.text, given.size, "/a", &log);
     REQUIRE(!strchr(buffer_text(&log.text), '\x1B'));
     REQUIRE(log_condense(&log, given.size / 3, &shown) <= source_line_count(&log));
-    log_failures(&log, shown.size + 200, &shown);
+    log_first_failure(&log, shown.size + 200, &shown);
     REQUIRE_UTF8(buffer_text(&shown), shown.size);
     buffer_free(&shown);
     source_free(&log);
