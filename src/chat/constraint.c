@@ -10,6 +10,8 @@
 
 /* llguidance keeps a token that starts with this byte out of all text. */
 #define SPECIAL_MARK '\xFF'
+/* It follows a schema's references by recursion. This holds the longest chain that request.c lets through. */
+#define COMPILER_STACK_BYTES (128 * MIB)
 
 /* Kept with the model. An agent sends the same tools each turn, so the last grammar stays compiled. */
 typedef struct guide {
@@ -85,17 +87,31 @@ static void release_guide(void *made) {
 
 /* ---- Compiling ---- */
 
+typedef struct compilation {
+    LlgConstraintInit init;
+    char *grammar;
+    LlgMatcher *matcher;
+} compilation;
+
+static void run_compilation(void *context) {
+    compilation *job = context;
+    job->matcher = llg_new_matcher(&job->init, "lark", job->grammar);
+}
+
 /* NULL after a failure, whose message starts with `subject`. */
 static LlgMatcher *compile(const guide *own, const output_rules *rules, const schema_rigour *rigours,
                            const char *subject, hearth_error *error) {
-    LlgConstraintInit init = {0};
-    llg_constraint_init_set_defaults(&init, own->tokenizer);
-    init.log_stderr_level = 0;
-    init.limits.verbose_errors = false;
-    char *grammar = grammar_write(rules, rigours);
-    LlgMatcher *matcher = llg_new_matcher(&init, "lark", grammar);
-    free(grammar);
-    const char *reason = llg_matcher_get_error(matcher);
+    compilation job = {.grammar = grammar_write(rules, rigours)};
+    llg_constraint_init_set_defaults(&job.init, own->tokenizer);
+    job.init.log_stderr_level = 0;
+    job.init.limits.verbose_errors = false;
+    uv_thread_t thread;
+    uv_thread_options_t roomy = {UV_THREAD_HAS_STACK_SIZE, COMPILER_STACK_BYTES};
+    if (uv_thread_create_ex(&thread, &roomy, run_compilation, &job) == 0)
+        uv_thread_join(&thread);
+    free(job.grammar);
+    LlgMatcher *matcher = job.matcher;
+    const char *reason = matcher ? llg_matcher_get_error(matcher) : "no thread could be started";
     if (!reason)
         return matcher;
     error_set(error, HEARTH_INVALID, 0, 0, "the schema of %s cannot be enforced: %.*s", subject,

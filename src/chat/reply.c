@@ -157,7 +157,8 @@ static hearth_status generate(reply *run, const json_t *request, hearth_ending *
         hearth_session_generate(run->session, &run->generation.options, on_piece, run, ending, error);
     const char *reason = constraint_failure(run->constraint);
     if (status != HEARTH_OK && reason)
-        return FAIL(error, HEARTH_INVALID, "the schema could not be enforced: %s", reason);
+        return FAIL(error, HEARTH_INVALID, "the schema could not be enforced: %.*s", (int)strcspn(reason, "\n"),
+                    reason);
     TRY(status);
     parser_finish(run->parser, ending->finish != HEARTH_FINISH_END);
     if (run->logprobs_sent < json_array_size(run->logprobs))

@@ -195,6 +195,12 @@ def test_a_schema_that_would_overflow_llguidance_is_refused(driver_of):
     assert driver.refusal(**answer_as({"properties": {str(i): {} for i in range(9999)}}))["needed"] == 10001
 
 
+def test_the_longest_chain_of_references_is_followed(driver_of):
+    links = {str(number): {"$ref": f"#/$defs/{number + 1}"} for number in range(4990)} | {"4990": {"const": 7}}
+    request = answer_as({"$ref": "#/$defs/0", "$defs": links})
+    assert driver_of("qwen2.5").call("reply", request=request)["text"] == "7"
+
+
 def test_a_nul_cuts_nothing_short(driver_of):
     driver, named = driver_of("qwen3"), tool("a\0b", {})
     assert "control characters" in driver.refusal(messages=QUESTION, tools=[named])["message"]
