@@ -104,6 +104,7 @@ def test_bad_input_is_refused_before_a_model_is_needed(hearth):
         "refine", good, "--reference", write(hearth, "r.txt", "one")
     )
     assert "glossary" in hearth.fails("refine", good, "--glossary", write(hearth, "g.txt", "term\n" * 1000))
+    hearth.run("refine", good, "--requests", "--glossary", write(hearth, "g.txt", "abc\n" * 1024))
     assert hearth.run("refine", write(hearth, "empty.srt", "")).stdout == ""
     assert not hearth.json("node", "status")["running"]
 

@@ -109,6 +109,11 @@ def test_a_crashing_trial_is_reported_and_its_old_measurement_dropped(hearth, mo
     assert shown(hearth, "--model", model)["profile"] is None
 
 
+def test_a_setting_of_the_wrong_type_is_named(hearth, profile):
+    edit(hearth, profile, lambda it: it.update(threads="4"))
+    assert '"threads" must be a whole number' in hearth.fails("silicon", "plan", "--show", "--profile", profile)
+
+
 def test_a_later_profile_is_refused_and_left_alone(hearth, model, profile):
     edit(hearth, profile, lambda it: it.update(version=2))
     assert "later Hearth" in hearth.fails("silicon", "plan", "--profile", profile)

@@ -20,8 +20,9 @@ static hearth_status read_terms(const char *path, buffer *terms, hearth_error *e
         buffer_puts(terms, i ? ", " : "");
         buffer_append(terms, text + indent, term->size - indent);
     }
+    size_t size = lines.text.size;
     transcript_free(&lines);
-    if (status == HEARTH_OK && terms->size > GLOSSARY_MAX_BYTES)
+    if (status == HEARTH_OK && size > GLOSSARY_MAX_BYTES)
         return FAIL(error, HEARTH_TOO_LARGE, "the glossary %s is over %s; keep the terms that this transcript uses",
                     path, size_text(GLOSSARY_MAX_BYTES).text);
     return status;

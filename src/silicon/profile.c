@@ -16,6 +16,26 @@ static char *profile_path(const char *id) {
     return path;
 }
 
+/* People edit these by hand, and the planner would pass over a value of another type. */
+static hearth_status check_settings(const json_t *profile, const char *path, hearth_error *error) {
+    static const struct {
+        const char *key, *wanted;
+        json_type type;
+    } settings[] = {
+        {"model", "a string", JSON_STRING},       {"runtime", "a string", JSON_STRING},
+        {"format", "a string", JSON_STRING},      {"device", "a string", JSON_STRING},
+        {"kv_type", "a string", JSON_STRING},     {"threads", "a whole number", JSON_INTEGER},
+        {"grid", "a whole number", JSON_INTEGER}, {"engine_options", "an object", JSON_OBJECT},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const json_t *value = json_object_get(profile, settings[i].key);
+        if (value && !json_is_null(value) && json_typeof(value) != settings[i].type)
+            return FAIL(error, HEARTH_INVALID, "%s: \"%s\" must be %s, or null", path, settings[i].key,
+                        settings[i].wanted);
+    }
+    return HEARTH_OK;
+}
+
 static hearth_status read_stored(const char *id, json_t **profile, hearth_error *error) {
     char *path = profile_path(id);
     *profile = NULL;
@@ -25,6 +45,8 @@ static hearth_status read_stored(const char *id, json_t **profile, hearth_error 
         status = FAIL(error, HEARTH_UNSUPPORTED, "%s was written by a later Hearth; upgrade to use it", path);
     else if (status == HEARTH_OK && (version != PROFILE_VERSION || !text_equals(json_text_at(*profile, "id", ""), id)))
         status = FAIL(error, HEARTH_CORRUPT, "%s needs \"version\": 1 and its file's name as \"id\"", path);
+    else if (status == HEARTH_OK)
+        status = check_settings(*profile, path, error);
     if (status != HEARTH_OK) {
         json_decref(*profile);
         *profile = NULL;
