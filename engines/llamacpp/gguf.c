@@ -2,6 +2,7 @@
 #include "llamacpp.h"
 
 #include "base/file.h"
+#include "matmul/hook.h"
 
 #include <gguf.h>
 #include <stdio.h>
@@ -80,8 +81,8 @@ static hearth_status check_generates_text(const char *path, const struct gguf_co
                 : HEARTH_OK;
 }
 
-/* Reads one file's header, checks that all its tensors are there, and adds them to the facts. */
-static hearth_status read_part(const char *path, struct gguf_context **file, hearth_model_facts *facts,
+/* Reads one file's header, checks that all its tensors are there, and adds them to the summary. */
+static hearth_status read_part(const char *path, struct gguf_context **file, gguf_summary *summary,
                                hearth_error *error) {
     uv_file readable = -1;
     uint64_t size = 0;
@@ -97,8 +98,10 @@ static hearth_status read_part(const char *path, struct gguf_context **file, hea
     for (int64_t i = 0; i < gguf_get_n_tensors(*file); i++) {
         const int64_t *shape = gguf_get_tensor_ne(*file, i);
         uint64_t bytes = gguf_get_tensor_size(*file, i);
-        facts->parameters += (uint64_t)(shape[0] * shape[1] * shape[2] * shape[3]);
-        facts->weight_bytes += bytes;
+        summary->facts.parameters += (uint64_t)(shape[0] * shape[1] * shape[2] * shape[3]);
+        summary->facts.weight_bytes += bytes;
+        summary->quantised_tensors += ggml_is_quantized(gguf_get_tensor_type(*file, i));
+        summary->covered_tensors += matmul_hook_covers_weights(gguf_get_tensor_type(*file, i), shape);
         needed = MAX(needed, gguf_get_data_offset(*file) + gguf_get_tensor_offset(*file, i) + bytes);
     }
     if (needed > size)
@@ -107,7 +110,7 @@ static hearth_status read_part(const char *path, struct gguf_context **file, hea
     return HEARTH_OK;
 }
 
-static hearth_status read_other_parts(const char *path, const struct gguf_context *first, hearth_model_facts *facts,
+static hearth_status read_other_parts(const char *path, const struct gguf_context *first, gguf_summary *summary,
                                       string_list *files, hearth_error *error) {
     int64_t index = key_of_type(first, "split.count", GGUF_TYPE_UINT16);
     int count = index < 0 ? 1 : gguf_get_val_u16(first, index);
@@ -119,11 +122,10 @@ static hearth_status read_other_parts(const char *path, const struct gguf_contex
         char name[sizeof prefix];
         struct gguf_context *file = NULL;
         llama_split_path(name, sizeof name, prefix, part, count);
-        hearth_status status = read_part(name, &file, facts, error);
+        hearth_status status = read_part(name, &file, summary, error);
         gguf_free(file);
         TRY(status);
-        if (files)
-            LIST_PUSH(files, xstrdup(name));
+        LIST_PUSH(files, xstrdup(name));
     }
     return HEARTH_OK;
 }
@@ -153,18 +155,15 @@ static void read_shape(const struct gguf_context *file, enum ggml_type kv_type, 
     facts->working_bytes = FIXED_WORKING_BYTES + facts->weight_bytes / 16;
 }
 
-hearth_status gguf_inspect(const char *path, const char *kv_type, hearth_model_facts *facts, string_list *files,
-                           hearth_error *error) {
+static hearth_status summarise(const char *path, const char *kv_type, gguf_summary *summary, string_list *files,
+                               hearth_error *error) {
     enum ggml_type type = GGML_TYPE_F16;
     struct gguf_context *file = NULL;
-    *facts = (hearth_model_facts){0};
-    TRY(runtime_start(error));
+    hearth_model_facts *facts = &summary->facts;
     TRY(kv_type_named(kv_type, &type, error));
-    if (files)
-        LIST_PUSH(files, xstrdup(path));
-    hearth_status status = read_part(path, &file, facts, error);
+    hearth_status status = read_part(path, &file, summary, error);
     if (status == HEARTH_OK)
-        status = read_other_parts(path, file, facts, files, error);
+        status = read_other_parts(path, file, summary, files, error);
     if (status == HEARTH_OK) {
         snprintf(facts->family, sizeof facts->family, "%s", text_at(file, "general.architecture", "unknown"));
         status = check_generates_text(path, file, facts->family, error);
@@ -176,4 +175,32 @@ hearth_status gguf_inspect(const char *path, const char *kv_type, hearth_model_f
     }
     gguf_free(file);
     return status;
+}
+
+static bool is_untouched(file_info before, file_info now) {
+    return now.kind == FILE_REGULAR && before.inode == now.inode && before.size == now.size &&
+           before.modified_ns == now.modified_ns && before.changed_ns == now.changed_ns;
+}
+
+hearth_status gguf_inspect(const char *path, const char *kv_type, gguf_summary *summary, string_list *files,
+                           hearth_error *error) {
+    /* A header holds the whole vocabulary, and one load asks for it three times. */
+    static _Thread_local struct {
+        file_info file;
+        gguf_summary summary;
+    } last;
+    TRY(runtime_start(error));
+    LIST_PUSH(files, xstrdup(path));
+    file_info now = file_stat(path);
+    if (is_untouched(last.file, now) && text_equals(last.summary.facts.kv_type, kv_type)) {
+        *summary = last.summary;
+        return HEARTH_OK;
+    }
+    *summary = (gguf_summary){0};
+    TRY(summarise(path, kv_type, summary, files, error));
+    if (files->count == 1) {
+        last.file = now;
+        last.summary = *summary;
+    }
+    return HEARTH_OK;
 }

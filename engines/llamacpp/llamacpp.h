@@ -42,8 +42,12 @@ const char *instructions_missing(void);
 /* gguf.c */
 bool gguf_recognizes(const char *path);
 hearth_status kv_type_named(const char *name, enum ggml_type *type, hearth_error *error);
-/* `files`, if not NULL, gets every part of a split model. */
-hearth_status gguf_inspect(const char *path, const char *kv_type, hearth_model_facts *facts, string_list *files,
+typedef struct gguf_summary {
+    hearth_model_facts facts;
+    size_t quantised_tensors, covered_tensors; /* the latter by Hearth's kernel for products */
+} gguf_summary;
+/* `files` gets every part of a split model. */
+hearth_status gguf_inspect(const char *path, const char *kv_type, gguf_summary *summary, string_list *files,
                            hearth_error *error);
 
 /* sequence.c */

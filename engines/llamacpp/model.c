@@ -15,7 +15,12 @@ static const device_habits cpu_habits = {.batch_size = 128, .grid = 64, .max_row
 static const device_habits gpu_habits = {.batch_size = 512, .grid = 512, .max_rows = 64, .free_rows = 64};
 
 static hearth_status inspect(const char *path, const char *kv_type, hearth_model_facts *facts, hearth_error *error) {
-    return gguf_inspect(path, kv_type, facts, NULL, error);
+    gguf_summary summary = {0};
+    string_list files = {0};
+    hearth_status status = gguf_inspect(path, kv_type, &summary, &files, error);
+    *facts = summary.facts;
+    string_list_free(&files);
+    return status;
 }
 
 static void model_close(hearth_engine_model *model) {
@@ -46,19 +51,14 @@ static hearth_status read_options(const char *text, bool *own_kernels, hearth_er
     return status;
 }
 
-static bool has_own_products(const hearth_engine_model *model) {
-    bool covered = model->own_kernels;
-    for (size_t i = 0; covered && i < model->files.count; i++)
-        covered = matmul_hook_covers_file(model->files.items[i]);
-    return covered;
-}
-
-static hearth_status load_weights(hearth_engine_model *model, const char *path, hearth_error *error) {
+static hearth_status load_weights(hearth_engine_model *model, const char *path, const gguf_summary *summary,
+                                  hearth_error *error) {
     ggml_backend_dev_t devices[] = {model->on_cpu ? NULL : model->device, NULL};
     struct llama_model_params params = llama_model_default_params();
     params.devices = devices;
     params.n_gpu_layers = model->on_cpu ? 0 : -1;
-    params.use_extra_bufts = !has_own_products(model);
+    params.use_extra_bufts =
+        !model->own_kernels || !summary->covered_tensors || summary->covered_tensors < summary->quantised_tensors;
     model->weights = llama_model_load_from_file(path, params);
     if (!model->weights) {
         hearth_status status = runtime_failure(error, HEARTH_BAD_MODEL, "llama.cpp could not load it");
@@ -159,22 +159,23 @@ static hearth_engine_model_info describe_model(hearth_engine_model *model, const
 
 static hearth_status prepare(hearth_engine_model *model, const char *path, const hearth_engine_options *options,
                              hearth_engine_model_info *info, hearth_error *error) {
-    hearth_model_facts facts;
+    gguf_summary summary;
+    const hearth_model_facts *facts = &summary.facts;
     TRY(read_options(options->engine_options, &model->own_kernels, error));
-    TRY(gguf_inspect(path, options->kv_type, &facts, &model->files, error));
+    TRY(gguf_inspect(path, options->kv_type, &summary, &model->files, error));
     TRY(kv_type_named(options->kv_type, &model->kv_type, error));
-    uint64_t bytes = facts.weight_bytes + facts.working_bytes + facts.kv_bytes_per_token * options->context;
+    uint64_t bytes = facts->weight_bytes + facts->working_bytes + facts->kv_bytes_per_token * options->context;
     TRY(runtime_device(options->device, bytes, &model->device, error));
     model->on_cpu = text_equals(runtime_device_class(model->device), "cpu");
     model->own_kernels &= model->on_cpu;
     const device_habits *habits = model->on_cpu ? &cpu_habits : &gpu_habits;
-    model->kv_bytes_per_token = facts.kv_bytes_per_token;
+    model->kv_bytes_per_token = facts->kv_bytes_per_token;
     model->context = options->context;
     model->threads = options->threads;
     model->batch_size = MIN(MAX(habits->batch_size, options->batch_size), model->context);
     model->max_rows = MIN(habits->max_rows, model->batch_size);
     bool own_attention = false;
-    TRY(load_weights(model, path, error));
+    TRY(load_weights(model, path, &summary, error));
     TRY(try_out(model, &own_attention, error));
     *info = describe_model(model, habits, own_attention);
     return HEARTH_OK;

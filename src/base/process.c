@@ -176,3 +176,18 @@ bool process_collect(const char *data, size_t size, void *context) {
     buffer_append(out, data, size);
     return out->size <= 256 * MIB;
 }
+
+string_list process_environment_for_engine(void) {
+    string_list environment = {0};
+    uv_env_item_t *variables = NULL;
+    int count = 0;
+    uv_os_environ(&variables, &count);
+    for (int i = 0; i < count; i++)
+        LIST_PUSH(&environment, xformat("%s=%s", variables[i].name, variables[i].value));
+    uv_os_free_environ(variables, count);
+    /* Engines take their state from malloc, and faulting that in by small pages is a third of a model's load. */
+    if (!getenv("GLIBC_TUNABLES"))
+        LIST_PUSH(&environment, xstrdup("GLIBC_TUNABLES=glibc.malloc.hugetlb=1"));
+    LIST_PUSH(&environment, NULL);
+    return environment;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 /* Returning false stops the program. */
 typedef bool (*process_output_fn)(const char *data, size_t size, void *context);
@@ -32,6 +33,8 @@ hearth_status process_run(const process_options *options, process_result *result
 static inline bool process_succeeded(const process_result *result) {
     return result->exit_code == 0 && result->signal == 0 && !result->timed_out && !result->stopped;
 }
+/* This process's environment, ending with NULL, for a child that will load a model. */
+string_list process_environment_for_engine(void);
 /* For a stream that nobody needs, and for one that goes into the `buffer` given as context (up to 256 MiB). */
 bool process_discard(const char *data, size_t size, void *context);
 bool process_collect(const char *data, size_t size, void *context);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/local_socket.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "node/wire.h"
 
@@ -14,14 +15,17 @@ hearth_status launch_role(uv_loop_t *loop, uv_process_t *process, const char *ro
                           int stream_count, uv_exit_cb on_exit, hearth_error *error) {
     char *program = installed_program("bin/hearth");
     char *arguments[] = {program, "node", (char *)role, NULL};
+    string_list environment = text_equals(role, "worker") ? process_environment_for_engine() : (string_list){0};
     uv_process_options_t options = {.file = program,
                                     .args = arguments,
+                                    .env = environment.items,
                                     .flags = UV_PROCESS_DETACHED,
                                     .stdio = streams,
                                     .stdio_count = stream_count,
                                     .exit_cb = on_exit};
     int result = uv_spawn(loop, process, &options);
     hearth_status status = result < 0 ? FAIL_SYSTEM(error, result, "cannot start %s", program) : HEARTH_OK;
+    string_list_free(&environment);
     free(program);
     return status;
 }

@@ -27,7 +27,9 @@ hearth_status child_call(const char *command, const json_t *request, uint64_t ti
     char *program = os_own_binary();
     buffer input = {0}, output = {0};
     json_append_to(&input, request, JSON_COMPACT);
+    string_list environment = process_environment_for_engine();
     process_options options = {.arguments = (const char *const[]){program, "silicon", command, NULL},
+                               .environment = (const char *const *)environment.items,
                                .input = input.data,
                                .input_size = input.size,
                                .on_output = process_collect,
@@ -43,6 +45,7 @@ hearth_status child_call(const char *command, const json_t *request, uint64_t ti
         status = FAIL(error, HEARTH_ENGINE_FAILED, "it crashed (signal %d)", ended.signal);
     else if (status == HEARTH_OK)
         status = read_answer(&output, result, error);
+    string_list_free(&environment);
     buffer_free(&output);
     buffer_free(&input);
     free(program);

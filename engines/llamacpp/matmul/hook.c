@@ -4,8 +4,6 @@
 #include "custom_op.h"
 #include "kernel.h"
 
-#include <gguf.h>
-
 struct matmul_hook {
     matmul_kernel kernel;
     custom_op op;
@@ -74,17 +72,6 @@ void matmul_hook_free(matmul_hook *hook) {
 
 const char *matmul_hook_variant(void) { return matmul_variant_at(0) ? matmul_variant_at(0)->name : NULL; }
 
-bool matmul_hook_covers_file(const char *path) {
-    struct gguf_context *file =
-        matmul_variant_at(0) ? gguf_init_from_file(path, (struct gguf_init_params){.no_alloc = true}) : NULL;
-    if (!file)
-        return false;
-    int64_t quantised = 0, covered = 0;
-    for (int64_t i = 0; i < gguf_get_n_tensors(file); i++) {
-        enum ggml_type type = gguf_get_tensor_type(file, i);
-        quantised += ggml_is_quantized(type);
-        covered += type_for(type) < MATMUL_TYPES && gguf_get_tensor_ne(file, i)[2] == 1;
-    }
-    gguf_free(file);
-    return covered > 0 && covered == quantised;
+bool matmul_hook_covers_weights(enum ggml_type type, const int64_t shape[GGML_MAX_DIMS]) {
+    return matmul_variant_at(0) && type_for(type) < MATMUL_TYPES && shape[2] == 1;
 }

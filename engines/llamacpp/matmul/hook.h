@@ -15,5 +15,5 @@ void matmul_hook_offer(matmul_hook *hook, struct ggml_tensor *node);
 /* Names the arithmetic, as in "avx2-1". NULL when this CPU has no kernel. */
 const char *matmul_hook_variant(void);
 
-/* Whether a GGUF file has quantised weights and the kernel takes them all, so that llama.cpp need not repack any. */
-bool matmul_hook_covers_file(const char *path);
+/* Whether the kernel takes weights of this type and shape, so that llama.cpp need not repack them. */
+bool matmul_hook_covers_weights(enum ggml_type type, const int64_t shape[GGML_MAX_DIMS]);

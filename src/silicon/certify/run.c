@@ -76,7 +76,9 @@ static hearth_status run_child(listener *parent, json_t *request, hearth_error *
     char *program = os_own_binary();
     buffer input = {0};
     json_append_to(&input, request, JSON_COMPACT);
+    string_list environment = process_environment_for_engine();
     process_options options = {.arguments = (const char *const[]){program, "silicon", CERTIFY_CHILD_COMMAND, NULL},
+                               .environment = (const char *const *)environment.items,
                                .input = input.data,
                                .input_size = input.size,
                                .on_output = on_output,
@@ -86,6 +88,7 @@ static hearth_status run_child(listener *parent, json_t *request, hearth_error *
     parent->heard_ms = clock_ms();
     parent->hung = false;
     hearth_status status = process_run(&options, &ended, error);
+    string_list_free(&environment);
     buffer_free(&parent->unread);
     buffer_free(&input);
     free(program);
