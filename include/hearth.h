@@ -244,7 +244,8 @@ typedef struct hearth_generate_options {
     bool ignore_end;           /* go on past end tokens, as a benchmark must */
     bool no_speculation;
     const hearth_constraint *constraint;
-    const char *prediction; /* text that the output will probably resemble; it serves only for drafts */
+    const char *prediction;   /* text that the output will probably resemble; it serves only for drafts */
+    const char *draft_source; /* more text that drafts may copy, where the grid is 1; the model does not see it */
 } hearth_generate_options;
 #define HEARTH_GENERATE_OPTIONS_INIT {.size = sizeof(hearth_generate_options)}
 

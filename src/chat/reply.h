@@ -17,7 +17,7 @@
  *   temperature      default 0, greedy; also top_p, top_k, min_p, repeat_penalty, repeat_window, presence_penalty,
  *                    frequency_penalty, seed (default: a new one each time) and logit_bias {"TOKEN NUMBER": bias}
  *   stop             a string or a list;  max_tokens  at least 1;  logprobs  true;  top_logprobs  up to 20
- *   ignore_end, no_speculation, prediction, owner, no_cache    as in hearth.h
+ *   ignore_end, no_speculation, prediction, draft_source, owner, no_cache    as in hearth.h
  *
  * Events, each with its "type":
  *   start      {prompt_tokens}: the request is accepted, and nothing was evaluated yet. Refusals come before it.

@@ -379,6 +379,7 @@ hearth_status request_generation(const json_t *request, const hearth_model *mode
     options->ignore_end = json_flag_at(request, "ignore_end", false);
     options->no_speculation = json_flag_at(request, "no_speculation", false);
     options->prediction = json_text_at(request, "prediction", NULL);
+    options->draft_source = json_text_at(request, "draft_source", NULL);
     return HEARTH_OK;
 }
 

@@ -5,7 +5,9 @@
 #include "base/path.h"
 #include "session/private.h"
 
-enum { SHORT = 8, TAIL = 3, FINE_GRID = 8 };
+#include <math.h>
+
+enum { SHORT = 8, TAIL = 3, FINE_GRID = 8, MOST_TIMED_FREE_ROWS = 10 };
 
 typedef struct trial {
     hearth_model *model;
@@ -157,9 +159,28 @@ static void measure_speed(trial *run, measured *found) {
     found->prefill_speed = (double)count * 1000 / (clock_ms() - start);
 }
 
+static double fastest_step_ms(trial *run, size_t rows) {
+    double least = INFINITY;
+    for (int round = 0; round < 3; round++) {
+        begin(run, true);
+        double start = clock_ms();
+        step(run, 0, rows, rows);
+        least = fmin(least, clock_ms() - start);
+    }
+    return least;
+}
+
+/* Only for a grid of 1, where the length of drafts cannot change the output. */
+static void measure_free_rows(trial *run, measured *found) {
+    double one = fastest_step_ms(run, 1), each_more = (fastest_step_ms(run, SHORT) - one) / (SHORT - 1);
+    /* Deep in a context, attention makes rows dearer than they are here. */
+    double free_rows = each_more > 0 ? 0.7 * one / each_more : 0;
+    found->free_rows = MAX(found->free_rows, (uint32_t)MIN(free_rows, MOST_TIMED_FREE_ROWS));
+}
+
 static hearth_status measure(hearth_model *model, measured *found, hearth_error *error) {
     const hearth_engine_model_info *info = &model->info;
-    *found = (measured){.grid = info->grid, .chunk = info->grid};
+    *found = (measured){.grid = info->grid, .chunk = info->grid, .free_rows = info->free_rows};
     if (!info->appends || info->batch_size < SHORT || info->context < 4 * SHORT)
         return HEARTH_OK;
     trial run = {.model = model, .width = info->vocab_size, .capacity = MAX(info->batch_size, 3 * SHORT) + SHORT};
@@ -175,6 +196,8 @@ static hearth_status measure(hearth_model *model, measured *found, hearth_error 
     if (found->appends && info->may_ignore_shape && info->batch_size + TAIL <= info->context)
         measure_shapes(&run, found);
     measure_speed(&run, found);
+    if (found->grid == 1 && info->max_rows >= SHORT)
+        measure_free_rows(&run, found);
     keep(&run, 0);
     free(run.rows);
     free(run.expected);
@@ -198,20 +221,23 @@ static bool calibration_load(hearth_model *model) {
     measured *found = &model->measured;
     *found = (measured){.grid = (uint32_t)json_integer_at(saved, "grid", 0),
                         .chunk = (uint32_t)json_integer_at(saved, "chunk", 0),
+                        .free_rows = (uint32_t)json_integer_at(saved, "free_rows", 0),
                         .appends = json_flag_at(saved, "appends", false),
                         .rewinds = json_flag_at(saved, "rewinds", false) && model->info.rewinds,
                         .saves = json_flag_at(saved, "saves", false) && model->info.saves,
                         .prefill_speed = json_number_at(saved, "prefill_tokens_per_second", 0)};
     json_decref(saved);
     free(path);
-    return found->grid && found->chunk && found->chunk % found->grid == 0 && found->chunk <= model->info.batch_size;
+    return found->free_rows && found->grid && found->chunk && found->chunk % found->grid == 0 &&
+           found->chunk <= model->info.batch_size;
 }
 
 void calibration_save(const hearth_model *model) {
     const measured *found = &model->measured;
-    json_t *saved = json_pack("{s:i, s:i, s:b, s:b, s:b, s:f}", "grid", (int)found->grid, "chunk", (int)found->chunk,
-                              "appends", found->appends, "rewinds", found->rewinds, "saves", found->saves,
-                              "prefill_tokens_per_second", found->prefill_speed);
+    json_t *saved =
+        json_pack("{s:i, s:i, s:i, s:b, s:b, s:b, s:f}", "grid", (int)found->grid, "chunk", (int)found->chunk,
+                  "free_rows", (int)found->free_rows, "appends", found->appends, "rewinds", found->rewinds, "saves",
+                  found->saves, "prefill_tokens_per_second", found->prefill_speed);
     char *path = calibration_path(model);
     char *folder = path_parent(path);
     if (saved && folder_make(folder, NULL) == HEARTH_OK)
@@ -235,6 +261,7 @@ hearth_status calibrate(hearth_model *model, uint32_t chosen_grid, hearth_error 
         bool merges = chosen_grid % found->grid == 0 && chosen_grid <= found->chunk;
         found->chunk = merges ? found->chunk - found->chunk % chosen_grid : chosen_grid;
         found->grid = chosen_grid;
+        found->free_rows = model->info.free_rows;
     }
     calibration_save(model);
     return HEARTH_OK;

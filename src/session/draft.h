@@ -1,5 +1,5 @@
-/* Guesses the next tokens from where the last few stood before. A draft is a function of the tokens alone, never of
- * timing, so that the batches, and with them the output, are the same on every run. */
+/* Guesses the next tokens from where the last few stood before. A draft is a function of the tokens and of
+ * `free_rows` alone, so that the batches, and with them the output, are the same on every run. */
 #pragma once
 
 #include "base/memory.h"

@@ -16,6 +16,7 @@ typedef struct generation {
     sampler chooser;
     text_stream text;
     drafter drafts;
+    hearth_tokens searched; /* by the drafter: any draft source, then the session's tokens */
     prediction expected;
     size_t most_drafted, made;
     bool done;
@@ -54,6 +55,27 @@ static bool deliver(generation *run, hearth_piece *piece, const char *bytes, siz
     return !run->stream || (last && !piece->size) || run->stream(piece, run->context);
 }
 
+/* A text that cannot be tokenized only goes unused. */
+static void tokenize_hint(const generation *run, const char *text, hearth_tokens *tokens) {
+    if (text)
+        hearth_tokenize(run->session->model, text, strlen(text), HEARTH_TEXT_PLAIN, tokens, NULL);
+}
+
+/* It starts after the first token is out, which therefore waits for none of this. */
+static void follow_output(generation *run, hearth_token token) {
+    const hearth_session *session = run->session;
+    if (run->made == 1) {
+        tokenize_hint(run, run->options.prediction, &run->expected.tokens);
+        /* On a coarser grid the output would depend on text that is no part of the prompt. */
+        if (session->model->measured.grid == 1)
+            tokenize_hint(run, run->options.draft_source, &run->searched);
+        tokens_append(&run->searched, session->tokens.items, session->tokens.count - 1);
+    }
+    LIST_PUSH(&run->searched, token);
+    drafter_follow(&run->drafts, run->searched.items, run->searched.count);
+    prediction_follow(&run->expected, session->model, token);
+}
+
 static void emit(generation *run, hearth_token token, const float *logits) {
     const hearth_generate_options *options = &run->options;
     hearth_session *session = run->session;
@@ -80,9 +102,8 @@ static void emit(generation *run, hearth_token token, const float *logits) {
         finish(run, HEARTH_FINISH_LENGTH);
     if (session->tokens.count == model->info.context)
         finish(run, HEARTH_FINISH_CONTEXT);
-    if (run->most_drafted)
-        drafter_follow(&run->drafts, session->tokens.items, session->tokens.count);
-    prediction_follow(&run->expected, model, token);
+    if (run->most_drafted && !run->done)
+        follow_output(run, token);
 }
 
 /* Fills `batch` with the last token, which the engine has not seen, and a draft. Returns the draft's length. */
@@ -97,7 +118,8 @@ static size_t propose(generation *run, hearth_token *batch) {
         most = MIN(most, run->options.max_tokens - run->made - 1);
     batch[0] = tokens->items[tokens->count - 1];
     size_t predicted = prediction_propose(&run->expected, &run->drafts, batch + 1, most);
-    return predicted ? predicted : drafter_propose(&run->drafts, tokens->items, tokens->count, batch + 1, most);
+    return predicted ? predicted
+                     : drafter_propose(&run->drafts, run->searched.items, run->searched.count, batch + 1, most);
 }
 
 static hearth_status step(generation *run, hearth_error *error) {
@@ -146,13 +168,9 @@ static hearth_status start(generation *run, const hearth_generate_options *optio
     TRY(text_stream_check(&run->text, error));
     TRY(sampler_init(&run->chooser, &run->options.sampling, model->info.vocab_size, error));
     run->most_drafted = most_drafted(model, &run->options);
-    run->drafts.free_rows = model->info.free_rows;
+    run->drafts.free_rows = model->measured.free_rows;
     if (session->tokens.count >= model->info.context)
         finish(run, HEARTH_FINISH_CONTEXT);
-    /* A prediction that cannot be tokenized only goes unused. */
-    const char *predicted = run->options.prediction;
-    if (predicted && run->most_drafted)
-        hearth_tokenize(session->model, predicted, strlen(predicted), 0, &run->expected.tokens, NULL);
     return HEARTH_OK;
 }
 
@@ -171,6 +189,7 @@ hearth_status hearth_session_generate(hearth_session *session, const hearth_gene
     if (ending)
         *ending = (hearth_ending){run.text.stopped ? HEARTH_FINISH_STOP : run.finish, run.text.stop_index};
     drafter_free(&run.drafts);
+    hearth_tokens_free(&run.searched);
     hearth_tokens_free(&run.expected.tokens);
     text_stream_free(&run.text);
     sampler_free(&run.chooser);

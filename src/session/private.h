@@ -19,6 +19,7 @@
 /* What calibration found for one identity. */
 typedef struct measured {
     uint32_t grid, chunk; /* chunks are multiples of `grid`, up to `chunk` tokens */
+    uint32_t free_rows;   /* the engine's figure, or on a grid of 1 a higher one that was timed */
     bool appends, rewinds, saves;
     double prefill_speed;
 } measured;

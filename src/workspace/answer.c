@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "workspace/tools.h"
 
-enum { MOST_ROUNDS = 5, LEAST_TOOL_TOKENS = 96 };
+enum { MOST_ROUNDS = 5, LEAST_TOOL_TOKENS = 96, DRAFT_FILES = 3, DRAFT_FILE_BYTES = 6 * 1024 };
 
 typedef struct answering {
     plan *plan;
@@ -111,8 +111,23 @@ static json_t *result_of(answering *run, const json_t *sent, double started, dou
     return result;
 }
 
+/* An answer often uses names and lines of the best files that their excerpts lack, such as their imports. */
+static json_t *draft_source_of(const plan *p) {
+    buffer text = {0};
+    for (size_t i = 0; i < MIN(p->ranked.count, DRAFT_FILES); i++) {
+        source file = {0};
+        if (!source_read(p->index->root, p->ranked.items[i].file->name, SOURCE_LIMIT, false, &file))
+            buffer_append(&text, file.text.data, MIN(file.text.size, DRAFT_FILE_BYTES));
+        source_free(&file);
+    }
+    json_t *value = json_from_text(buffer_text(&text));
+    buffer_free(&text);
+    return value;
+}
+
 hearth_status answer_run(plan *p, double started, reply_emit_fn emit, void *context, json_t **result,
                          hearth_error *error) {
+    json_object_set_new(p->reply_request, "draft_source", draft_source_of(p));
     double planning_ms = clock_ms() - started;
     const json_t *sent = json_object_get(json_array_get(p->messages, json_array_size(p->messages) - 1), "content");
     answering run = {.plan = p, .emit = emit, .context = context};

@@ -75,6 +75,26 @@ static void a_prediction_is_followed_past_its_mistakes(void **unused) {
     hearth_model_close(model);
 }
 
+static void a_draft_source_is_copied_only_on_a_grid_of_1(void **unused) {
+    (void)unused;
+    static const char text[] = "Days: Monday, Tuesday,";
+    hearth_generate_options options = {.max_tokens = 9,
+                                       .draft_source = "On Tuesday, Wednesday, Thursday, Friday, Saturday, Sunday"};
+    for (uint32_t grid = 0; grid <= 8; grid += 8) {
+        hearth_model *model = open_model(TEST_MODEL("q8_0"), (hearth_model_options){.grid = grid});
+        hearth_session *session = open_session(model);
+        hearth_tokens prompt = {0};
+        assert_ok(hearth_tokenize(model, text, strlen(text), HEARTH_TEXT_START, &prompt, &test_error));
+        char *days = reply(session, &prompt, options, NULL);
+        assert_string_equal(days, " Wednesday, Thursday, Friday, Saturday, Sunday");
+        assert_int_equal(hearth_session_metrics(session)->accepted_tokens > 0, hearth_model_profile(model)->grid == 1);
+        free(days);
+        hearth_tokens_free(&prompt);
+        hearth_session_close(session);
+        hearth_model_close(model);
+    }
+}
+
 static void the_drafter_copies_at_length_and_leaves_noise_alone(void **unused) {
     (void)unused;
     hearth_token tokens[700];
@@ -186,6 +206,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drafts_change_nothing_but_the_time),
         cmocka_unit_test(a_prediction_is_followed_past_its_mistakes),
+        cmocka_unit_test(a_draft_source_is_copied_only_on_a_grid_of_1),
         cmocka_unit_test(the_drafter_copies_at_length_and_leaves_noise_alone),
         cmocka_unit_test(a_seed_repeats_and_another_differs),
         cmocka_unit_test(refusals_change_nothing),
