@@ -12,6 +12,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,13 @@ class Trial:
         failure = reply.json.get("error", "")
         return f"{reply.status} {failure if isinstance(failure, str) else failure['message']}"
 
+    def at_once(self, count: int, body: bytes) -> str:
+        """All upload before any is whole."""
+        clients = [self.server.send("/v1/messages", body[:-1], {"Content-Length": len(body)}) for _ in range(count)]
+        for client in clients:
+            client.send(body[-1:])
+        return str(Counter(client.getresponse().status for client in clients))
+
     def chat(self, *messages: Any, **body: Any) -> str:
         return self.post("/v1/chat/completions", messages=messages or [user("Hello")], **body)
 
@@ -141,6 +149,9 @@ CASES: dict[str, Case] = {
     "schema: a length": (10**9, lambda t, n: t.answer_as({"type": "array", "minItems": n, "items": {"minLength": n}})),
     "nesting: a schema": (61, lambda t, n: t.answer_as(nested(n))),
     "nesting: arguments": (2048, lambda t, n: t.chat(called('{"a":' * n + "0" + "}" * n))),
+    "top_logprobs": (20, lambda t, n: t.chat(top_logprobs=n, max_tokens=200)),
+    "requests": (64, lambda t, n: t.at_once(n, json.dumps({"messages": [user("a" * BODY)]}).encode())),
+    "threads": (512, lambda t, n: t.run("silicon", "plan", "--show", *TARGET[:4], "--threads", str(n))),
     "tools": (512, lambda t, n: t.chat(tools=tools(n))),
     "stop strings": (64, lambda t, n: t.chat(stop=[f"{'a' * 1000}{i}" for i in range(n)], max_tokens=200)),
     "log: code": (16 * MIB, lambda t, n: t.ask(piped=filled(CODE, n))),

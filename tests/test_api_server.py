@@ -291,6 +291,16 @@ def test_a_large_body_is_refused_before_it_is_sent(server):
     assert raw_status(server, f"POST {CHAT} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {1 << 40}") == 413
 
 
+def test_large_bodies_share_one_limit(server):
+    uploads = [server.send(CHAT, b" " * (MAX_BODY - 1), {"Content-Length": MAX_BODY}) for _ in range(16)]
+    for upload in uploads:
+        upload.send(b"0")
+    assert {upload.getresponse().status for upload in uploads} == {400, 503}
+    for upload in uploads:
+        upload.close()
+    wait_until(lambda: server.request(CHAT, json.dumps(HELLO).encode().ljust(MAX_BODY)).status == 200)
+
+
 def test_wrong_methods_and_paths(server):
     assert server.request(CHAT).headers["Allow"] == "POST"
     assert server.request("/health", {}).status == 405

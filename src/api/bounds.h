@@ -4,6 +4,9 @@
 #include "base/memory.h"
 
 #define API_MAX_BODY (16 * MIB)
+/* For all requests together. A JSON value counts as API_VALUE_BYTES more, for what it takes once parsed. */
+#define API_MAX_BODIES (128 * MIB)
+#define API_VALUE_BYTES 32
 #define API_MAX_NESTING 64
 #define API_MAX_VALUES 500000
 #define API_MAX_OBJECTS 50000

@@ -18,7 +18,7 @@ typedef struct visit {
     uint64_t received;
     relay *relay;
     const char *origin; /* once it has passed the guard */
-    bool wrong_method, is_queued, refused_early;
+    bool wrong_method, is_queued, is_dropped, refused_early;
 } visit;
 
 static const char *header(const visit *self, const char *name) {
@@ -112,8 +112,12 @@ static hearth_status admit(visit *self, const char *method) {
  * the client learns why; one that goes on and on is cut off. */
 static enum MHD_Result take_upload(visit *self, const char *data, size_t size) {
     self->received += size;
-    if (self->is_queued && self->received <= API_MAX_BODY)
+    if (self->is_queued && !self->is_dropped)
+        self->is_dropped = self->received > API_MAX_BODY || exchange_claim(&self->call, size) != HEARTH_OK;
+    if (self->is_queued && !self->is_dropped)
         buffer_append(&self->body, data, size);
+    else
+        buffer_free(&self->body);
     return self->received <= 4 * API_MAX_BODY ? MHD_YES : MHD_NO;
 }
 
@@ -142,7 +146,7 @@ static enum MHD_Result answer_from_model(visit *self) {
 }
 
 static enum MHD_Result answer(visit *self, const char *method) {
-    if (check_size(self, self->received) != HEARTH_OK)
+    if (check_size(self, self->received) != HEARTH_OK || self->is_dropped)
         return send_error(self);
     if (is_preflight(method))
         return send_whole(self, MHD_HTTP_NO_CONTENT, NULL, &self->call.out);

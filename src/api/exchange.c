@@ -6,13 +6,28 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
+#include <stdatomic.h>
+
+static _Atomic uint64_t claimed_by_all;
+
 void exchange_start(exchange *call, const api_options *options, const char *path) {
     digest random = {0};
     uv_random(NULL, NULL, &random, sizeof random, 0, NULL);
     *call = (exchange){.options = options, .path = path, .id = digest_text(random), .created = clock_unix_ms() / 1000};
 }
 
+hearth_status exchange_claim(exchange *call, uint64_t bytes) {
+    call->claimed += bytes;
+    if ((claimed_by_all += bytes) <= API_MAX_BODIES)
+        return HEARTH_OK;
+    claimed_by_all -= call->claimed;
+    call->claimed = 0;
+    return FAIL(&call->error, HEARTH_BUSY, "the requests' bodies would pass the limit of %s together; try again later",
+                size_text(API_MAX_BODIES).text);
+}
+
 void exchange_free(exchange *call) {
+    claimed_by_all -= call->claimed;
     json_decref(call->body);
     json_decref(call->request);
     json_decref(call->blocks);
@@ -36,7 +51,8 @@ static const char *skip_string(const char *at, const char *end) {
 }
 
 /* Before parsing, because a parsed value takes some fifty times the memory of its text. */
-static hearth_status check_shape(const char *at, const char *end, hearth_error *error) {
+static hearth_status check_shape(exchange *call, const char *at, const char *end) {
+    hearth_error *error = &call->error;
     int depth = 0, values = 0, objects = 0;
     while (at < end) {
         char byte = *at++;
@@ -53,11 +69,11 @@ static hearth_status check_shape(const char *at, const char *end, hearth_error *
             return FAIL(error, HEARTH_TOO_LARGE,
                         "the request body has more than %d objects, such as messages and tools", API_MAX_OBJECTS);
     }
-    return HEARTH_OK;
+    return exchange_claim(call, (uint64_t)values * API_VALUE_BYTES);
 }
 
 static hearth_status parse_body(exchange *call, const char *text, size_t size) {
-    TRY(check_shape(text, text + size, &call->error));
+    TRY(check_shape(call, text, text + size));
     TRY(json_parse(text, size, "the request body", &call->body, &call->error));
     if (!json_is_object(call->body))
         return FAIL(&call->error, HEARTH_INVALID, "the request body must be a JSON object");

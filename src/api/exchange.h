@@ -17,6 +17,7 @@ typedef struct exchange {
     short_text id;
     int64_t created; /* Unix seconds */
     bool streams;
+    uint64_t claimed; /* of API_MAX_BODIES */
 
     hearth_error error;
     const char *faulty_field; /* where one field is the cause */
@@ -55,6 +56,8 @@ typedef struct dialect {
 } dialect;
 
 void exchange_start(exchange *call, const api_options *options, const char *path);
+/* Counts more of its body against the limit for all requests. After HEARTH_BUSY it holds no share of that. */
+hearth_status exchange_claim(exchange *call, uint64_t bytes);
 /* Turns a body into the node's request, target included. */
 hearth_status exchange_translate(exchange *call, const dialect *speech, const buffer *body);
 void exchange_free(exchange *call);
