@@ -14,6 +14,7 @@ if SANITIZED:
     # Otherwise OpenVINO's TBB loads a library with RTLD_DEEPBIND, at which the sanitizer stops the program.
     os.environ["TBB_ENABLE_SANITIZERS"] = "1"
     os.environ["LSAN_OPTIONS"] = f'print_suppressions=0:suppressions="{ROOT}/tests/support/foreign_leaks.txt"'
+    os.environ["TSAN_OPTIONS"] = f'suppressions="{ROOT}/tests/support/foreign_races.txt"'
 
 
 class Hearth:
