@@ -15,6 +15,7 @@ from harness.report import Report, note
 from harness.servers import Hearth, LlamaServer, Message, Server
 
 SUFFIXES = {"a question": 16, "512 more tokens": 512}
+EVENTS = ("restart", "swap")
 BY_HAND = "llama-server, slot restored"
 
 
@@ -50,6 +51,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--other-model", default="qwen2.5-0.5b:q8_0", help="model B, about as large as A")
     parser.add_argument("--load-aside", action="store_true", help="start the clock once the model has loaded")
+    parser.add_argument("--events", nargs="+", choices=EVENTS, default=EVENTS)
     given = parser.parse_args()
     with setup_from(given, 1024, given.other_model) as setup:
         report = Report("")
@@ -63,7 +65,7 @@ def main() -> None:
                 note(f"{default.name} reads the prefix")
                 messages = [prefix, user(source.take(tokens))]
                 wait = come_back(default, restart(default), messages, given.load_aside)
-                for event in ("restart", "swap"):
+                for event in given.events:
                     report.add(f"{event}, {suffix}", "s", default.name, wait)
         with Hearth(setup) as hearth, by_hand:
             source.tokenizer = by_hand
@@ -73,7 +75,7 @@ def main() -> None:
                 server.settle()
             by_hand.move_slot("save")
             for _ in range(given.rounds):
-                for event in ("restart", "swap"):
+                for event in given.events:
                     for suffix, tokens in SUFFIXES.items():
                         messages = [prefix, user(source.take(tokens))]
                         for server in (hearth, by_hand):
