@@ -9,6 +9,7 @@ import pytest
 from support.cli import make_repository, on_tiny, read_until
 from support.faults import EngineFaults, FileFaults
 from support.models import model_path
+from support.scripted import cue, scripted_model
 
 TAX = "where is tax added?"
 
@@ -34,6 +35,14 @@ def test_the_second_question_evaluates_only_what_is_new(hearth):
         assert usage["cached_tokens"] + usage["evaluated_tokens"] == usage["prompt_tokens"]
         assert usage["cached_tokens"] > max(stable - 64, 0)
         hearth.run("node", "stop")
+
+
+def test_an_answer_that_loops_is_stopped_unless_its_length_was_given(user):
+    question = ["ask", cue("endless"), "--model", scripted_model(), "--threads", 1, "--ctx", 4096]
+    stopped = user.run(*question)
+    assert 1024 <= len(stopped.stdout) < 1100 and "began to repeat itself" in stopped.stderr
+    assert user.json(*question)["finish"] == "repetition"
+    assert user.json(*question, "--max-tokens", 400)["usage"]["completion_tokens"] == 400
 
 
 def test_warm_equals_cold(user):

@@ -224,6 +224,7 @@ FEES = {
     "shop/limits.py": 'def too_heavy():\n    raise ValueError("no parcel may weigh that much")\n',
     "shop/scale.py": "def weigh(parcel):\n    if parcel < 30:\n        too_heavy()\n",
     "tests/test_fees.py": "def test_small():\n    fee = fee_for(1)\n    assert fee == 7\n",
+    "tests/checks.py": "def check_same(got, wanted):\n    assert got == wanted\n",
     **{f"tests/test_other_{i}.py": "def test_fails():\n    assert fee == small\n" for i in range(9)},
 }
 REPORTS = {
@@ -231,6 +232,7 @@ REPORTS = {
     "go": "--- FAIL: test_small (0.00s)\n    test_fees.py:3: got 8 == 7\n",
     "tap": "  not ok 3 - small\n    location: '{root}/tests/test_fees.py:3:5'\n    error: |-\n      8 == 7\n",
     "cargo": "thread 'test_small' panicked at tests/test_fees.py:3:5:\n8 == 7\n",
+    "helper": "--- FAIL: test_small (0.00s)\n    tests/checks.py:2: got 8 == 7\n",
     "name only": "FAILED test_small: 8 == 7\n",
 }
 
@@ -243,8 +245,9 @@ def test_a_failure_leads_from_its_test_along_calls_and_to_no_other_test(make_wor
         f"  # Subtest: an error is no failure {i}\n  ok {i} - an error is no failure\n" for i in range(400)
     )
     manifest = shop.explain("find why this test fails", input=passed + REPORTS[runner].format(root=root) + passed)
-    assert paths(manifest, "code")[:3] == ["tests/test_fees.py", "shop/fees.py", "shop/rates.py"]
-    assert not any("other" in path for path in paths(manifest, "code"))
+    first, *middle, last = (path for path in paths(manifest, "code") if path != "tests/checks.py")
+    assert (first, last) == ("tests/test_fees.py", "shop/fees.py")
+    assert "shop/rates.py" in middle and not any("other" in path for path in middle)
     prompt = manifest["prompt"]
     assert "8 == 7" in prompt and "shop/fees.py:7-11, in fee_for\n" in prompt
     assert "PROSE" not in prompt and str(root) not in prompt and prompt.count("is no failure") <= 3
@@ -253,7 +256,7 @@ def test_a_failure_leads_from_its_test_along_calls_and_to_no_other_test(make_wor
 def test_a_message_leads_to_the_code_that_has_it_and_to_its_caller(make_workspace):
     shop = make_workspace({**CODE, **FEES})
     manifest = shop.explain("why?", input="fatal: no parcel may weigh that much\n")
-    assert set(paths(manifest, "code")[:2]) == {"shop/limits.py", "shop/scale.py"}
+    assert set(paths(manifest, "code")[-2:]) == {"shop/limits.py", "shop/scale.py"}
 
 
 def test_questions_on_one_failure_start_alike_and_another_subject_is_still_found(make_workspace):

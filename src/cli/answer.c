@@ -51,12 +51,11 @@ char *indexing_text(const char *root, size_t done, size_t total) {
 typedef struct watcher {
     answer_options options;
     const char *root;
-    bool has_enough;
+    bool is_limited, is_looping;
     double started_at;
     char *activity; /* for the progress line; NULL once the answer itself shows */
     double prefill_started_at, prefill_ends_at;
     int64_t evaluated_at_start;
-    size_t written;
 } watcher;
 
 static void set_activity(watcher *watch, char *activity) {
@@ -81,16 +80,31 @@ static void on_prefill(watcher *watch, const json_t *event) {
     watch->prefill_ends_at = now + ms_per_token * (double)(needed - evaluated);
 }
 
+/* At a temperature of 0, a small model that has said something three times in a row goes on until the context is full.
+ */
+static bool ends_in_loop(const buffer *text) {
+    enum { TIMES = 3, LEAST_BYTES = 1024, LONGEST_PERIOD = 4096 };
+    const char *end = buffer_text(text) + text->size;
+    for (size_t period = 1; period <= LONGEST_PERIOD; period++) {
+        size_t span = MAX(TIMES * period, LEAST_BYTES);
+        if (span > text->size)
+            return false;
+        if (memcmp(end - span, end - span + period, span - period) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void on_text(watcher *watch, const json_t *text) {
     const char *data = json_string_value(text);
     size_t size = json_string_length(text);
     watch->prefill_started_at = 0;
-    watch->written += size;
-    if (watch->options.received)
-        buffer_append(watch->options.received, data, size);
-    watch->has_enough = watch->options.is_enough && watch->options.is_enough(watch->options.received);
+    buffer *received = watch->options.received;
+    buffer_append(received, data, size);
+    watch->is_looping =
+        (watch->options.repeats && watch->options.repeats(received)) || (!watch->is_limited && ends_in_loop(received));
     bool counted = watch->options.display == ANSWER_COUNTED;
-    set_activity(watch, counted ? xformat("Writing: %s", size_text(watch->written).text) : NULL);
+    set_activity(watch, counted ? xformat("Writing: %s", size_text(received->size).text) : NULL);
     if (watch->options.display == ANSWER_STREAMED)
         terminal_show(STREAM_OUTPUT, STYLE_PLAIN, data, size);
     else if (watch->options.display == ANSWER_ASIDE)
@@ -140,10 +154,10 @@ static void show_activity(const watcher *watch) {
 
 static bool on_event(const json_t *event, void *context) {
     watcher *watch = context;
-    if (event && !watch->has_enough)
+    if (event && !watch->is_looping)
         take_event(watch, event);
     show_activity(watch);
-    return !cli_interrupted() && !watch->has_enough;
+    return !cli_interrupted() && !watch->is_looping;
 }
 
 json_t *unfinished_turn(const json_t *request, const buffer *received) {
@@ -152,16 +166,23 @@ json_t *unfinished_turn(const json_t *request, const buffer *received) {
 }
 
 hearth_status answer_get(const json_t *request, answer_options options, json_t **result, hearth_error *error) {
-    watcher watch = {.options = options, .root = json_text_at(request, "root", ""), .started_at = clock_ms()};
+    buffer received = {0};
+    options.received = options.received ? options.received : &received;
+    watcher watch = {.options = options,
+                     .root = json_text_at(request, "root", ""),
+                     .is_limited = json_object_get(request, "max_tokens") != NULL,
+                     .started_at = clock_ms()};
     set_activity(&watch, xstrdup("Preparing"));
     hearth_status status = node_call(request, on_event, &watch, result, error);
     end_answer_line(&watch);
     free(watch.activity);
-    if (status == HEARTH_CANCELLED && watch.has_enough && !cli_interrupted()) {
+    if (status == HEARTH_CANCELLED && watch.is_looping && !cli_interrupted()) {
         json_t *turn = unfinished_turn(request, options.received);
-        *result = json_pack("{s:O, s:o}", "text", json_object_get(turn, "answer"), "turn", turn);
-        return HEARTH_OK;
+        *result =
+            json_pack("{s:O, s:o, s:s}", "text", json_object_get(turn, "answer"), "turn", turn, "finish", "repetition");
+        status = HEARTH_OK;
     }
+    buffer_free(&received);
     return status == HEARTH_CANCELLED && cli_interrupted() ? FAIL(error, status, "interrupted") : status;
 }
 
@@ -170,6 +191,10 @@ char *plan_summary(const json_t *plan) {
 }
 
 void answer_summarise(const json_t *result) {
+    if (text_equals(json_text_at(result, "finish", NULL), "repetition")) {
+        terminal_print(STREAM_ERRORS, STYLE_YELLOW, "The model began to repeat itself, and was stopped.\n");
+        return;
+    }
     if (text_equals(json_text_at(result, "finish", NULL), "length"))
         terminal_print(STREAM_ERRORS, STYLE_YELLOW, "The answer was cut short: %s.\n",
                        json_flag_at(result, "context_full", false) ? "the context is full (see --ctx)"

@@ -16,12 +16,12 @@ typedef enum answer_display {
 
 typedef struct answer_options {
     answer_display display;
-    buffer *received; /* optional: gets the text that came, even after a failure */
-    /* Optional, with `received`: true ends the answer there. The result then has only "text" and "turn". */
-    bool (*is_enough)(const buffer *received);
+    buffer *received;                        /* optional: gets the text that came, even after a failure */
+    bool (*repeats)(const buffer *received); /* optional: a quicker way to tell that the model is in a loop */
 } answer_options;
 
-/* Runs the request, with progress on stderr. */
+/* Runs the request, with progress on stderr. An answer that goes round in a loop is stopped, unless the request limits
+ * its tokens: the result then has only "text", "turn" and the "finish" "repetition". */
 hearth_status answer_get(const json_t *request, answer_options options, json_t **result, hearth_error *error);
 /* A "turn" for an answer that did not come to its end. */
 json_t *unfinished_turn(const json_t *request, const buffer *received);

@@ -24,20 +24,15 @@ static hearth_status constrain(json_t *request, json_t **manifest, hearth_error 
 /* *result is set if the model answered, whether or not that can be applied. */
 static hearth_status attempt(const json_t *request, edit_proposal *proposal, json_t **result, edit_changes *changes,
                              hearth_error *error) {
-    buffer received = {0};
-    hearth_status status =
-        answer_get(request, (answer_options){ANSWER_ASIDE, &received, patch_has_begun_to_loop}, result, error);
-    buffer_free(&received);
-    TRY(status);
-    if (json_object_get(*result, "usage"))
-        answer_summarise(*result);
-    else
-        cli_note("The model began to repeat itself, and was stopped.");
+    TRY(answer_get(request, (answer_options){.display = ANSWER_ASIDE, .repeats = patch_has_begun_to_loop}, result,
+                   error));
+    answer_summarise(*result);
     if (text_equals(json_text_at(*result, "finish", NULL), "length"))
         return FAIL(error, HEARTH_TOO_LARGE, "the proposal was cut short, so none of it is applied");
     proposal->answer = json_text_at(*result, "text", "");
     proposal->answer_size = json_string_length(json_object_get(*result, "text"));
-    return edit_plan(json_text_at(request, "root", ""), proposal, changes, error);
+    TRY(edit_plan(json_text_at(request, "root", ""), proposal, changes, error));
+    return edit_check_braces(changes, error);
 }
 
 static bool is_the_models_fault(hearth_status status, const json_t *result) {
@@ -68,9 +63,13 @@ hearth_status propose_edit(json_t *request, json_t **result, edit_changes *chang
         *result = NULL;
         status = attempt(request, &proposal, result, changes, error);
     }
-    if (is_the_models_fault(status, *result))
-        error_prefix(error,
-                     "the model's proposal cannot be applied; say more exactly what to change, or try a larger model");
+    if (is_the_models_fault(status, *result)) {
+        hearth_error fault = *error;
+        status =
+            FAIL(error, status,
+                 "the model's proposal cannot be applied: %s. Say more exactly what to change, or try a larger model",
+                 fault.message);
+    }
     json_decref(manifest);
     return status;
 }

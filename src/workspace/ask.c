@@ -101,6 +101,9 @@ hearth_status workspace_ask(hearth_session *session, const json_t *request, repl
     double started = clock_ms();
     plan p = {.session = session, .request = request};
     hearth_status status = make_plan(&p, TO_ASK, (listener){emit, context}, error);
+    /* They were told at the first try. */
+    if (json_object_get(request, "retry"))
+        json_array_clear(p.notices);
     if (status == HEARTH_OK)
         status = answer_run(&p, started, emit, context, result, error);
     plan_release(&p);

@@ -242,11 +242,32 @@ static void a_damaged_answer_applies_or_changes_nothing(void **state) {
     assert_uint_in_range(refused, 10000, 19900);
 }
 
+static hearth_status check_braces(const char *name, const char *before, const char *after) {
+    edit_changes changes = {0};
+    LIST_PUSH(&changes, (file_change){.name = xstrdup(name)});
+    buffer_puts(&changes.items[0].before, before);
+    buffer_puts(&changes.items[0].after, after);
+    hearth_status status = edit_check_braces(&changes, &test_error);
+    edit_changes_free(&changes);
+    return status;
+}
+
+static void braces_that_matched_must_still_match(void **state) {
+    (void)state;
+    assert_int_equal(check_braces("a.go", "func f() {\n}\n", "func f() {\n}\n}\n"), HEARTH_INVALID);
+    assert_int_equal(check_braces("a.c", "", "int f() {\n"), HEARTH_INVALID);
+    assert_ok(check_braces("a.c", "", "f('{', \"\\\"{\"); // {\n"));
+    assert_ok(check_braces("a.rs", "", "impl<'a> A { x: &'a B\n}\n"));
+    assert_ok(check_braces("a.c", "int f() {\n", "int f() {{\n"));
+    assert_ok(check_braces("a.md", "", "{\n"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_found_among_talk),
         cmocka_unit_test(slips_are_tolerated),
         cmocka_unit_test(doubt_is_refused),
+        cmocka_unit_test(braces_that_matched_must_still_match),
         cmocka_unit_test(blocks_in_another_encoding_are_refused),
         cmocka_unit_test(a_plan_needs_one_file_that_has_not_changed),
         cmocka_unit_test(a_repeated_block_ends_the_answer),

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { BAR_WIDTH = 60 };
+enum { BAR_WIDTH = 60, MOST_PATHS = 20 };
 
 static void print_bar(const json_t *manifest) {
     int64_t hot = json_integer_at(manifest, "hot_tokens", 0);
@@ -70,7 +70,12 @@ static void print_paths(const json_t *entries, const char *heading, const char *
         if (!json_flag_at(entry, "included", false))
             json_array_append_new(rows,
                                   json_pack("[ss]", json_text_at(entry, "path", ""), json_text_at(entry, key, "")));
-    if (json_array_size(rows) > 1) {
+    size_t count = json_array_size(rows) - 1;
+    while (json_array_size(rows) > MOST_PATHS + 1)
+        json_array_remove(rows, json_array_size(rows) - 1);
+    if (count > MOST_PATHS)
+        json_array_append_new(rows, json_pack("[ss]", "...", "--json lists more"));
+    if (count > 0) {
         cli_print("\n");
         cli_print_table(rows);
     }

@@ -24,6 +24,8 @@ typedef struct edit_proposal {
 
 /* Writes nothing. Free `changes` even after a failure. */
 hearth_status edit_plan(const char *root, const edit_proposal *proposal, edit_changes *changes, hearth_error *error);
+/* HEARTH_INVALID if the braces of a source file matched before and no longer do. */
+hearth_status edit_check_braces(const edit_changes *changes, hearth_error *error);
 
 /* `origin` is '+', '-' or ' ' for a line of text, '@' for a hunk's heading and 'F' for a file's. */
 typedef void (*diff_line_fn)(char origin, const char *text, size_t size, void *context);

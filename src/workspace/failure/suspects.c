@@ -55,9 +55,15 @@ static void add_names(suspects *all, const char *text, size_t size, size_t rank,
         for (; at < size && is_identifier_byte(text[at]); at++)
             is_plain_word = is_plain_word && (at == start || islower((unsigned char)text[at]));
         size_t first = definitions_named(&all->known, text + start, at - start);
-        if (first != NO_DEFINITION &&
-            !(rank == IN_REPORT && all->has_test && suspects_is_test(all, all->known.all.items[first].rank)))
-            share_among_namesakes(all, first, rank, caller, is_plain_word && text[at] != '(' ? weight / 4 : weight);
+        if (first == NO_DEFINITION)
+            continue;
+        /* Tests after the first are likely to fail for the same reason. */
+        if (rank == IN_REPORT && suspects_is_test(all, all->known.all.items[first].rank) && !is_plain_word) {
+            if (all->named_test)
+                continue;
+            all->named_test = &all->known.all.items[first];
+        }
+        share_among_namesakes(all, first, rank, caller, is_plain_word && text[at] != '(' ? weight / 4 : weight);
     }
 }
 

@@ -15,8 +15,8 @@ typedef struct suspect {
 typedef struct suspects {
     const char *report;
     const ranking *ranked;
-    source *sources; /* by rank */
-    bool has_test;   /* a failing test was found; the rest are likely to fail for the same reason */
+    source *sources;              /* by rank */
+    const definition *named_test; /* the first in the report, or NULL */
     definitions known;
     suspect *of;                 /* one for each definition */
     double priors[RANKED_FILES]; /* how well each file matches, from 0 to 1 */

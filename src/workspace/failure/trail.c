@@ -14,6 +14,7 @@ typedef struct trail {
     const search_query *query;
     suspects all;
     excerpts *out;
+    bool has_test; /* a line of one is shown */
 } trail;
 
 static void add_piece(trail *t, excerpt piece, const definition *own) {
@@ -55,17 +56,18 @@ static void start_at_place(trail *t, size_t rank, size_t line, double weight) {
     const definition *own = around == NO_DEFINITION ? NULL : &t->all.known.all.items[around];
     size_t first = block_start(file, own, line);
     size_t last = statement_end(file, line);
-    weight /= is_test && t->all.has_test ? 3 : 1;
+    weight /= is_test && t->has_test ? 3 : 1;
     for (size_t at = first; at <= last; at++)
         suspects_add_line(&t->all, rank, own, at, weight / (1 + (double)(line - MIN(line, at)) / AROUND));
     if (own && !t->all.of[around].key_line) {
         t->all.of[around].key_line = line;
         t->all.of[around].suspicion += 2 * weight;
     }
-    if (is_test ? t->all.has_test : own != NULL)
+    if (is_test ? t->has_test : own != NULL)
         return;
-    t->all.has_test = t->all.has_test || is_test;
+    t->has_test = t->has_test || is_test;
     first = line - first > SHORT_TEST ? line - AROUND : first;
+    last = own && own->last_line <= last + AROUND / 2 ? own->last_line : last;
     add_piece(t,
               (excerpt){rank, first, last, line, PLACE_SCORE * weight, xformat("the log names line %zu", line), NULL},
               own);
@@ -93,23 +95,15 @@ static size_t start_at_places(trail *t) {
     return places;
 }
 
-/* For a runner that names the test but no line. */
+/* A runner may name no line of the test, or one in a helper. */
 static void add_named_test(trail *t) {
-    const definition *best = NULL;
-    double most = 0.3;
-    for (size_t i = 0; i < t->all.known.all.count; i++) {
-        const definition *own = &t->all.known.all.items[i];
-        if (suspects_is_test(&t->all, own->rank) && !own->is_container && t->all.of[i].suspicion > most) {
-            best = own;
-            most = t->all.of[i].suspicion;
-        }
-    }
-    if (!best)
+    const definition *test = t->all.named_test;
+    if (!test || test->is_container || t->all.of[test - t->all.known.all.items].key_line)
         return;
-    size_t last = MIN(best->last_line, best->first_line + SHORT_TEST);
+    size_t last = MIN(test->last_line, test->first_line + (t->has_test ? AROUND : SHORT_TEST));
     add_piece(t,
-              (excerpt){best->rank, best->first_line, last, 0, PLACE_SCORE, xstrdup("the log names this test"), NULL},
-              best);
+              (excerpt){test->rank, test->first_line, last, 0, PLACE_SCORE, xstrdup("the log names this test"), NULL},
+              test);
 }
 
 /* The share of the report's words that the lines have; those of the function's name count more. */
@@ -193,8 +187,7 @@ void trail_find(const workspace_index *index, const char *report, const search_q
     suspects_start(index, report, ranked, out->sources, &t.all);
     size_t places = start_at_places(&t);
     suspects_add_report(&t.all);
-    if (!t.all.has_test)
-        add_named_test(&t);
+    add_named_test(&t);
     suspects_spread(&t.all);
     if (places > 0 || has_suspect(&t.all))
         add_functions(&t);

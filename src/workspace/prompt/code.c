@@ -140,18 +140,21 @@ void code_add(plan *p, const search_query *query, const ranking *ranked, size_t 
     excerpts_free(&all);
 }
 
-/* A file's pieces stand together and in their own order, at the place of its best. */
-static void group_by_file(const json_t *best_first, json_t *segments) {
+/* A small model attends to what it read last, so the tests come first and the likeliest file last. A file's pieces
+ * stand together and in their own order. */
+static void put_in_reading_order(const plan *p, const json_t *best_first, json_t *segments) {
+    size_t tests = 0;
     for (size_t i = 0; i < json_array_size(best_first); i++) {
         json_t *piece = json_array_get(best_first, i);
-        size_t at = has_path(segments, segment_path(piece)) ? 0 : json_array_size(segments);
-        while (at < json_array_size(segments) &&
-               !text_equals(segment_path(json_array_get(segments, at)), segment_path(piece)))
+        const char *name = segment_path(piece);
+        size_t at = has_path(segments, name) ? 0 : tests;
+        while (has_path(segments, name) && !text_equals(segment_path(json_array_get(segments, at)), name))
             at++;
-        while (text_equals(segment_path(json_array_get(segments, at)), segment_path(piece)) &&
+        while (text_equals(segment_path(json_array_get(segments, at)), name) &&
                segment_count(json_array_get(segments, at), "first_line") < segment_count(piece, "first_line"))
             at++;
         json_array_insert(segments, at, piece);
+        tests += index_find_file(p->index, name)->role == ROLE_TEST;
     }
 }
 
@@ -160,7 +163,7 @@ bool code_add_trail(plan *p, const char *report, size_t budget, json_t *segments
     trail_find(p->index, report, &p->query, &p->ranked, &all);
     json_t *best_first = json_array();
     add_excerpts(p, &p->ranked, &all, NULL, budget, best_first);
-    group_by_file(best_first, segments);
+    put_in_reading_order(p, best_first, segments);
     json_decref(best_first);
     bool is_found = all.found.count > 0;
     excerpts_free(&all);

@@ -58,23 +58,45 @@ static bool follow_failure(plan *p, const char *report, size_t budget, json_t *c
     return code_add_trail(p, report, budget, code);
 }
 
-static bool goes_beyond(const search_query *question, const char *report) {
-    uint64_t in_report = query_terms_in(question, report, strlen(report));
-    for (size_t i = 0; i < question->count; i++)
-        if (question->terms[i].is_word && !(in_report >> i & 1))
+static bool shows_file(const json_t *code, const index_entry *file) {
+    for (size_t i = 0; i < json_array_size(code); i++)
+        if (text_equals(segment_path(json_array_get(code, i)), file->name))
             return true;
-    return question->mentions.count > 0;
+    return false;
 }
 
-/* Replaces the plan's query and ranking, unless the question asks for nothing but the failure's trail. */
-static bool follow_question(plan *p, bool has_trail, const char *report) {
+/* Whether the report and its trail lack a file or identifier that the question names, or half of its words. */
+static bool goes_beyond(const search_query *question, const char *report, const json_t *trail) {
+    for (size_t i = 0; i < question->mentions.count; i++)
+        if (question->mentions.items[i].line || !shows_file(trail, question->mentions.items[i].file))
+            return true;
+    uint64_t found = query_terms_in(question, report, strlen(report));
+    for (size_t i = 0; i < json_array_size(trail); i++) {
+        const char *text = segment_text(json_array_get(trail, i));
+        found |= query_terms_in(question, text, strlen(text));
+    }
+    size_t words = 0;
+    size_t missing = 0;
+    for (size_t i = 0; i < question->count; i++) {
+        bool is_missing = !(found >> i & 1);
+        if (is_missing && question->terms[i].is_identifier)
+            return true;
+        words += question->terms[i].is_word;
+        missing += question->terms[i].is_word && is_missing;
+    }
+    return missing > 0 && 2 * missing >= words;
+}
+
+/* Replaces the plan's query and ranking, unless the question asks for nothing but the failure's trail, which may
+ * be NULL. */
+static bool follow_question(plan *p, const json_t *trail, const char *report) {
     search_query asked = {.is_about_failure = p->query.is_about_failure};
     read_question(p, &asked);
-    if (has_trail && !goes_beyond(&asked, report)) {
+    if (trail && !goes_beyond(&asked, report, trail)) {
         query_free(&asked);
         return false;
     }
-    if (!has_trail)
+    if (!trail)
         add_log_terms(p, report, &asked);
     add_earlier_question(p, &asked);
     query_free(&p->query);
@@ -98,7 +120,7 @@ void evidence_add(plan *p, json_t *log, size_t room, json_t *segments) {
     json_t *code = json_array();
     char *report = failure_report(log);
     bool has_trail = *report && follow_failure(p, report, MIN(budget, room * 2 / 3), code);
-    bool needs_more = follow_question(p, has_trail, *report ? report : segment_text(log));
+    bool needs_more = follow_question(p, has_trail ? code : NULL, *report ? report : segment_text(log));
     free(report);
     room = tokens_less(room, segments_tokens(code));
     bool is_wanted = asks_about_changes(p);

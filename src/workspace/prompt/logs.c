@@ -50,7 +50,8 @@ json_t *log_choose(plan *p, size_t room) {
     size_t condensed = MIN(room * 2 / 3, is_piped ? p->code_budget : p->code_budget / 2);
     json_t *segment = NULL;
     if (run)
-        plan_notice(p, "The output of the last `hearth run`, which failed, joins the question.");
+        plan_notice(p,
+                    "The output of the last `hearth run`, which failed, joins the question (--no-log leaves it out).");
     if (strspn(buffer_text(&log.text), " \t\n") < log.text.size)
         segment = fit_log(p, &log, is_piped ? room * 3 / 4 : condensed, condensed,
                           is_piped ? "piped in" : "the last `hearth run` failed");

@@ -2,7 +2,7 @@
 #include "session/session.h"
 #include "workspace/prompt/plan.h"
 
-enum { LISTED_RANKS = 20, LISTED_EXCLUSIONS = 200 };
+enum { LISTED_RANKS = 8, LISTED_EXCLUSIONS = 200 };
 
 /* A segment counts as cached when all that can be is: state is kept in whole steps of the grid, and the last token
  * of a prompt is always evaluated. */
