@@ -27,12 +27,12 @@ json_t *patch_example(void) {
 /* Grammars are compiled for each request, so a pin of any size must not make one slow. */
 enum { MOST_LINES = 20000 };
 
-/* A model that has lost its way in new code starts another block or a fence, so CODE has neither. */
+/* A model that has lost its way in new code starts another block, a fence or a rule, so CODE has none of them. */
 static const char grammar_frame[] =
     "start: BLOCK (\"\\n\" \"\\n\"? BLOCK)* \"\\n\"?\n"
     "LINE: /[^\\n\\r\\x00]*\\n/ & ~/(<<<<|>>>>)[^\\n]*\\n/ & ~/={7}[ \\t]*\\n/\n"
     "PROSE: \"=======\\n\" LINE* \">>>>>>> REPLACE\"\n"
-    "CODE: \"=======\\n\" (LINE & ~/(```|<<<|File: |Task: )[^\\n]*\\n/)* \">>>>>>> REPLACE\"\n"
+    "CODE: \"=======\\n\" (LINE & ~/(```|<<|===|File:|Task:)[^\\n]*\\n/)* \">>>>>>> REPLACE\"\n"
     "OPEN: \"\\n<<<<<<< SEARCH\\n\"\n"
     "BLOCK: \"File: \" EDIT\n"
     "EDIT: ";
