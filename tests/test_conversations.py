@@ -79,6 +79,13 @@ def test_two_terminals_take_turns(user):
     assert sorted(turn["question"] for turn in turns) == ["a0", "a1", "a2", "b0", "b1", "b2", "hello"]
 
 
+def test_a_failed_run_is_announced_once_and_can_be_left_out(user):
+    user.run("run", "--", "sh", "-c", "echo FAILED; exit 1", check=False)
+    for options, times in ([], 1), (["--no-log"], 0):
+        assert user.run("chat", *on_tiny(), *options, input="one?\ntwo?\n").stderr.count("which failed") == times
+    user.run("run", "--", "true")
+
+
 def test_on_a_terminal_ctrl_c_ends_only_the_answer(hearth, node):
     faults = EngineFaults(hearth)
     with Terminal(hearth, "chat", *on_tiny()) as terminal:

@@ -1,12 +1,7 @@
-/* A question's way to the node and back: the request, progress, the streamed answer and its summary. */
+/* A request's way to the node and back: progress, the streamed answer and its summary. */
 #pragma once
 
 #include "cli/command.h"
-
-/* The workspace of the current folder. */
-hearth_status current_root(char **root, hearth_error *error);
-/* A request of workspace/ask.h with the call's shared options. Its question is the call's arguments, if any. */
-hearth_status question_request(const cli_call *call, const char *op, json_t **request, hearth_error *error);
 
 typedef enum answer_display {
     ANSWER_STREAMED, /* to stdout */

@@ -1,8 +1,8 @@
 #include "base/stream.h"
 #include "base/text.h"
-#include "cli/answer.h"
 #include "cli/converse.h"
 #include "cli/terminal.h"
+#include "workspace/workspace.h"
 
 #include <inttypes.h>
 
@@ -11,7 +11,7 @@ enum { LOCK_RETRY_MS = 20 };
 static hearth_status find_latest(sqlite3 *store, json_t **conversation, hearth_error *error) {
     char *root = NULL;
     json_t *list = NULL;
-    TRY(current_root(&root, error));
+    TRY(workspace_find_root(".", &root, error));
     hearth_status status = conversations_list(store, root, &list, error);
     *conversation = json_incref(json_array_get(list, 0));
     if (status == HEARTH_OK && !*conversation)

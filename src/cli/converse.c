@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/answer.h"
 #include "cli/input.h"
+#include "cli/question.h"
 #include "cli/terminal.h"
 
 #include <inttypes.h>
@@ -42,6 +43,8 @@ static void report_turn(const talk *chat, json_t *result) {
     answer_summarise(result);
 }
 
+const cli_option converse_options[] = {{"no-log", 0, CLI_FLAG, NULL, "leave out the last failed run"}, {0}};
+
 static hearth_status answer_question(const talk *chat, const json_t *conversation, const char *question,
                                      hearth_error *error) {
     json_t *history = NULL;
@@ -55,6 +58,7 @@ static hearth_status answer_question(const talk *chat, const json_t *conversatio
         json_pack("{s:s, s:O, s:O, s:s, s:o, s:o}", "op", "ask", "root", json_object_get(conversation, "root"), "owner",
                   json_object_get(conversation, "owner"), "question", question, "turns", history, "target", target);
     json_object_update(request, chat->call->generation);
+    json_object_set_new(request, "use_last_run", json_boolean(!json_flag_at(chat->call->options, "no-log", false)));
     json_t *result = NULL;
     buffer received = {0};
     answer_options options = {.display = chat->call->json ? ANSWER_COUNTED : ANSWER_STREAMED, .received = &received};

@@ -22,3 +22,5 @@ void print_turns(const json_t *turns, size_t first);
 
 /* Takes messages from standard input until it ends. With `conversation` NULL, the first message starts a new one. */
 hearth_status converse(const cli_call *call, sqlite3 *store, const json_t *conversation, hearth_error *error);
+
+extern const cli_option converse_options[];

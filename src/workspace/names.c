@@ -14,6 +14,11 @@ const char *name_inside(const char *folder, const char *path) {
     return *rest == '/' ? rest + 1 : NULL;
 }
 
+bool name_ends_with(const char *path, const char *ending) {
+    return text_ends_with(path, ending) &&
+           (strlen(path) == strlen(ending) || path[strlen(path) - strlen(ending) - 1] == '/');
+}
+
 static string_list parts_of(const char *name) {
     string_list parts = {0};
     for (const char *at = name; *at; at += strspn(at, "/")) {

@@ -51,13 +51,6 @@ static hearth_status check_pinnable(const char *root, const char *name, const ch
     return reason ? FAIL(error, HEARTH_INVALID, "cannot pin %s: %s", path, exclusion_text(reason)) : HEARTH_OK;
 }
 
-static bool has_pin(const json_t *pins, const char *name) {
-    for (size_t i = 0; i < json_array_size(pins); i++)
-        if (text_equals(json_string_value(json_array_get(pins, i)), name))
-            return true;
-    return false;
-}
-
 static hearth_status add_pins(json_t *record, const char *root, const void *context, hearth_error *error) {
     const pin_request *request = context;
     json_t *pins = json_object_get(record, "pins");
@@ -65,7 +58,7 @@ static hearth_status add_pins(json_t *record, const char *root, const void *cont
         char *name = NULL;
         TRY(name_of_path(root, *path, &name, error));
         hearth_status status = check_pinnable(root, name, *path, request->force, error);
-        if (status == HEARTH_OK && !has_pin(pins, pin_name(name)))
+        if (status == HEARTH_OK && !pins_have(pins, pin_name(name)))
             json_array_append_new(pins, json_string(pin_name(name)));
         free(name);
         TRY(status);

@@ -105,3 +105,10 @@ hearth_status workspace_find_root(const char *folder, char **root, hearth_error 
     *root = candidate;
     return HEARTH_OK;
 }
+
+bool pins_have(const json_t *pins, const char *name) {
+    for (size_t i = 0; i < json_array_size(pins); i++)
+        if (text_equals(json_string_value(json_array_get(pins, i)), name))
+            return true;
+    return false;
+}

@@ -1,7 +1,7 @@
-/* What never reaches a prompt unasked. */
+/* The names of files that never reach a prompt unasked. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/memory.h"
 
 typedef enum exclusion {
     EXCLUDED_NOT,
@@ -23,5 +23,3 @@ exclusion exclusion_of_name(const char *part, bool is_folder);
 bool is_secret_data(const char *name);
 /* .git and its like. */
 bool is_version_control(const char *part);
-/* Appends the text with private keys and access tokens replaced. Every line stays where it was. */
-void append_without_secrets(buffer *out, const char *text, size_t size);

@@ -3,29 +3,20 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/utf8.h"
+#include "workspace/redact.h"
 #include "workspace/repository.h"
-
-static bool is_utf16(const char *data, size_t size) {
-    return size >= 2 && (memcmp(data, "\xFF\xFE", 2) == 0 || memcmp(data, "\xFE\xFF", 2) == 0);
-}
+#include "workspace/utf16.h"
 
 /* False if it holds a NUL. */
-static bool append_utf16(buffer *out, const unsigned char *data, size_t size) {
-    size_t low = data[0] == 0xFE;
-    size_t count = size / 2;
-    uint16_t *units = xcalloc(count, sizeof *units);
-    bool is_text = true;
-    for (size_t i = 0; i < count; i++) {
-        units[i] = (uint16_t)(data[2 * i + low] | data[2 * i + 1 - low] << 8);
-        is_text &= units[i] != 0;
-    }
-    char *text = NULL;
-    size_t text_size = 0;
-    if (is_text && uv_utf16_to_wtf8(units, (ssize_t)count, &text, &text_size) == 0)
-        utf8_append_valid(out, text, text_size);
-    free(text);
-    free(units);
-    return is_text;
+static bool append_utf16(buffer *out, const char *data, size_t size) {
+    for (size_t i = 0; i + 1 < size; i += 2)
+        if (!data[i] && !data[i + 1])
+            return false;
+    buffer decoded = {0};
+    utf16_decode(data, size, &decoded);
+    utf8_append_valid(out, decoded.data, decoded.size);
+    buffer_free(&decoded);
+    return true;
 }
 
 static void unify_line_ends(buffer *text) {
@@ -50,8 +41,8 @@ static bool looks_binary(const char *data, size_t size) {
 exclusion source_from_bytes(const char *data, size_t size, bool keep_secrets, source *out) {
     *out = (source){0};
     buffer text = {0};
-    if (is_utf16(data, size)) {
-        if (!append_utf16(&text, (const unsigned char *)data, size))
+    if (utf16_order_of(data, size) != NOT_UTF16) {
+        if (!append_utf16(&text, data, size))
             return EXCLUDED_BINARY;
     } else if (looks_binary(data, size)) {
         return EXCLUDED_BINARY;

@@ -1,5 +1,6 @@
 #include "cli/answer.h"
 #include "cli/input.h"
+#include "cli/question.h"
 
 static hearth_status run(cli_call *call, hearth_error *error) {
     json_t *request = NULL;

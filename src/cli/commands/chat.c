@@ -13,5 +13,6 @@ const cli_command command_chat = {
     .name = "chat",
     .summary = "Start a saved conversation about the workspace; each piped line is a message",
     .shared = CLI_TARGET | CLI_GENERATION | CLI_JSON,
+    .options = converse_options,
     .run = run,
 };

@@ -5,6 +5,7 @@
 #include "cli/answer.h"
 #include "cli/input.h"
 #include "cli/propose.h"
+#include "cli/question.h"
 #include "cli/terminal.h"
 #include "workspace/edit/patch.h"
 

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/answer.h"
 #include "cli/input.h"
+#include "cli/question.h"
 #include "cli/terminal.h"
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 #include "base/process.h"
 #include "base/stream.h"
 #include "base/text.h"
-#include "cli/answer.h"
 #include "cli/terminal.h"
 #include "workspace/workspace.h"
 
@@ -64,7 +63,7 @@ static void finish(cli_call *call, const char *root, const process_result *resul
 
 static hearth_status run(cli_call *call, hearth_error *error) {
     char *root = NULL;
-    TRY(current_root(&root, error));
+    TRY(workspace_find_root(".", &root, error));
     capture log = {0};
     process_options options = {.arguments = call->arguments,
                                .inherits_input = true,

@@ -1,5 +1,5 @@
-#include "cli/answer.h"
 #include "cli/converse.h"
+#include "workspace/workspace.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -33,7 +33,7 @@ static hearth_status run(cli_call *call, hearth_error *error) {
     bool all = json_flag_at(call->options, "all", false);
     char *root = NULL;
     if (!all)
-        TRY(current_root(&root, error));
+        TRY(workspace_find_root(".", &root, error));
     sqlite3 *store = NULL;
     json_t *list = NULL;
     hearth_status status = conversations_open(&store, error);

@@ -8,5 +8,6 @@ const cli_command command_session_resume = {
     .summary = "Go on with a conversation; by default the workspace's latest",
     .max_arguments = 1,
     .shared = CLI_TARGET | CLI_GENERATION | CLI_JSON,
+    .options = converse_options,
     .run = run,
 };

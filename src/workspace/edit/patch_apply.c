@@ -5,52 +5,25 @@
 #include "base/utf8.h"
 #include "workspace/edit/patch_match.h"
 #include "workspace/source.h"
+#include "workspace/utf16.h"
 
-#include <uv.h>
+#include <string.h>
 
-typedef enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG } encoding;
-
-static encoding encoding_of(const buffer *content) {
-    if (content->size >= 2 && memcmp(content->data, "\xFF\xFE", 2) == 0)
-        return UTF16_LITTLE;
-    return content->size >= 2 && memcmp(content->data, "\xFE\xFF", 2) == 0 ? UTF16_BIG : BYTES;
-}
-
-/* UTF-16 becomes WTF-8, which keeps even a lone surrogate. */
-static hearth_status decode(const buffer *content, encoding form, buffer *text, hearth_error *error) {
-    if (form == BYTES) {
+static hearth_status decode(const buffer *content, utf16_order form, buffer *text, hearth_error *error) {
+    if (form == NOT_UTF16)
         buffer_append(text, buffer_text(content), content->size);
-        return HEARTH_OK;
-    }
-    if (content->size % 2)
+    else if (content->size % 2)
         return FAIL(error, HEARTH_UNSUPPORTED, "it is UTF-16 that is cut off");
-    const unsigned char *bytes = (const unsigned char *)content->data;
-    size_t count = content->size / 2;
-    size_t high = form == UTF16_LITTLE;
-    uint16_t *units = xcalloc(count, sizeof *units);
-    for (size_t i = 0; i < count; i++)
-        units[i] = (uint16_t)(bytes[2 * i + high] << 8 | bytes[2 * i + 1 - high]);
-    size_t size = uv_utf16_length_as_wtf8(units, (ssize_t)count);
-    char *room = buffer_reserve(text, size + 1);
-    uv_utf16_to_wtf8(units, (ssize_t)count, &room, &size);
-    buffer_resize(text, size);
-    free(units);
+    else
+        utf16_decode(content->data, content->size, text);
     return HEARTH_OK;
 }
 
-static void encode(const buffer *text, encoding form, buffer *content) {
-    if (form == BYTES) {
+static void encode(const buffer *text, utf16_order form, buffer *content) {
+    if (form == NOT_UTF16)
         buffer_append(content, buffer_text(text), text->size);
-        return;
-    }
-    size_t count = (size_t)uv_wtf8_length_as_utf16(buffer_text(text));
-    uint16_t *units = xcalloc(count, sizeof *units);
-    uv_wtf8_to_utf16(buffer_text(text), units, count);
-    for (size_t i = 0; i + 1 < count; i++) {
-        buffer_putc(content, (char)(form == UTF16_BIG ? units[i] >> 8 : units[i]));
-        buffer_putc(content, (char)(form == UTF16_BIG ? units[i] : units[i] >> 8));
-    }
-    free(units);
+    else
+        utf16_encode(text, form, content);
 }
 
 typedef struct splicer {
@@ -194,7 +167,7 @@ static hearth_status splice_lines(splicer *work, hearth_error *error) {
     return status;
 }
 
-static hearth_status apply_to_text(const patch_block *block, const source *seen, const buffer *text, encoding form,
+static hearth_status apply_to_text(const patch_block *block, const source *seen, const buffer *text, utf16_order form,
                                    buffer *content, hearth_error *error) {
     size_t mark = utf8_bom_size(text->data, text->size);
     splicer work = {.real = lines_of(buffer_text(text) + mark, text->size - mark),
@@ -203,7 +176,7 @@ static hearth_status apply_to_text(const patch_block *block, const source *seen,
                     .wanted = lines_of(block->replace.data, block->replace.size),
                     .match = {0, {"", 0, 0}, {"", 0, 0}},
                     .line_end = {"\n", 1, 0},
-                    .only_ascii = form == BYTES && utf8_valid_size(text->data, text->size) < text->size};
+                    .only_ascii = form == NOT_UTF16 && utf8_valid_size(text->data, text->size) < text->size};
     buffer_append(&work.out, buffer_text(text), mark);
     hearth_status status = work.real.count == work.seen.count
                                ? splice_lines(&work, error)
@@ -221,7 +194,7 @@ static hearth_status apply_to_text(const patch_block *block, const source *seen,
 }
 
 hearth_status patch_apply(const patch_block *block, buffer *content, hearth_error *error) {
-    encoding form = encoding_of(content);
+    utf16_order form = utf16_order_of(content->data, content->size);
     source seen;
     buffer text = {0};
     hearth_status status = source_from_bytes(buffer_text(content), content->size, false, &seen) == EXCLUDED_NOT

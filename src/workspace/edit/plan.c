@@ -22,18 +22,13 @@ void edit_changes_free(edit_changes *changes) {
     *changes = (edit_changes){0};
 }
 
-/* Whether `name` is the whole of `shown`, or its last parts. */
-static bool abbreviates(const char *name, const char *shown) {
-    return text_ends_with(shown, name) && (text_equals(shown, name) || shown[strlen(shown) - strlen(name) - 1] == '/');
-}
-
 /* For a block that names no file that exists: the one file shown that it can mean. */
 static hearth_status complete_name(const patch_block *block, const json_t *shown, const char **name,
                                    hearth_error *error) {
     *name = NULL;
     for (size_t i = 0; i < json_array_size(shown); i++) {
         const char *path = json_text_at(json_array_get(shown, i), "path", NULL);
-        if (!path || text_equals(path, *name) || (block->name && !abbreviates(block->name, path)))
+        if (!path || text_equals(path, *name) || (block->name && !name_ends_with(path, block->name)))
             continue;
         if (*name)
             return FAIL(error, HEARTH_INVALID, "a block needs its file's whole path: %s or %s?", *name, path);

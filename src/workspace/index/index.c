@@ -166,3 +166,32 @@ char *index_symbols(const workspace_index *index, const index_entry *file) {
     sqlite3_finalize(row);
     return copy;
 }
+
+index_entry *index_find(const workspace_index *index, const char *name) {
+    index_entry *entry = index->top;
+    while (*name && !entry_exclusion(entry)) {
+        size_t size = strcspn(name, "/");
+        const entry_list *children = &entry->children;
+        entry = NULL;
+        for (size_t low = 0, high = children->count; low < high && !entry;) {
+            size_t middle = (low + high) / 2;
+            const char *part = children->items[middle]->part;
+            int order = strncmp(part, name, size);
+            if (order == 0 && part[size] == '\0')
+                entry = children->items[middle];
+            else if (order < 0)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        if (!entry)
+            return NULL;
+        name += size + (name[size] == '/');
+    }
+    return entry;
+}
+
+index_entry *index_find_file(const workspace_index *index, const char *name) {
+    index_entry *entry = index_find(index, name);
+    return entry && !entry->is_folder && !entry_exclusion(entry) ? entry : NULL;
+}

@@ -72,19 +72,13 @@ static void add_introduction(plan *p, size_t budget, json_t *segments) {
     }
 }
 
-static bool has_path(const json_t *segments, const char *name) {
-    for (size_t i = 0; i < json_array_size(segments); i++)
-        if (text_equals(segment_path(json_array_get(segments, i)), name))
-            return true;
-    return false;
-}
-
 /* Names cost a few tokens each, and let the model say where else to look. */
 static void add_runners_up(const plan *p, const ranking *ranked, size_t budget, json_t *segments) {
     buffer text = {0};
     for (size_t i = 0; i < MIN(ranked->count, MOST_RUNNERS_UP); i++) {
         const char *name = ranked->items[i].file->name;
-        if (!rank_has_evidence(&ranked->items[i]) || has_path(segments, name) || has_path(p->shown, name))
+        if (!rank_has_evidence(&ranked->items[i]) || segments_have_path(segments, name) ||
+            segments_have_path(p->shown, name))
             continue;
         size_t before = text.size;
         buffer_format(&text, "%s %s", before ? "," : "Related files, not shown:", name);
@@ -147,8 +141,8 @@ static void put_in_reading_order(const plan *p, const json_t *best_first, json_t
     for (size_t i = 0; i < json_array_size(best_first); i++) {
         json_t *piece = json_array_get(best_first, i);
         const char *name = segment_path(piece);
-        size_t at = has_path(segments, name) ? 0 : tests;
-        while (has_path(segments, name) && !text_equals(segment_path(json_array_get(segments, at)), name))
+        size_t at = segments_have_path(segments, name) ? 0 : tests;
+        while (segments_have_path(segments, name) && !text_equals(segment_path(json_array_get(segments, at)), name))
             at++;
         while (text_equals(segment_path(json_array_get(segments, at)), name) &&
                segment_count(json_array_get(segments, at), "first_line") < segment_count(piece, "first_line"))

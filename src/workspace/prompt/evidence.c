@@ -58,17 +58,10 @@ static bool follow_failure(plan *p, const char *report, size_t budget, json_t *c
     return code_add_trail(p, report, budget, code);
 }
 
-static bool shows_file(const json_t *code, const index_entry *file) {
-    for (size_t i = 0; i < json_array_size(code); i++)
-        if (text_equals(segment_path(json_array_get(code, i)), file->name))
-            return true;
-    return false;
-}
-
 /* Whether the report and its trail lack a file or identifier that the question names, or half of its words. */
 static bool goes_beyond(const search_query *question, const char *report, const json_t *trail) {
     for (size_t i = 0; i < question->mentions.count; i++)
-        if (question->mentions.items[i].line || !shows_file(trail, question->mentions.items[i].file))
+        if (question->mentions.items[i].line || !segments_have_path(trail, question->mentions.items[i].file->name))
             return true;
     uint64_t found = query_terms_in(question, report, strlen(report));
     for (size_t i = 0; i < json_array_size(trail); i++) {

@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "workspace/names.h"
 #include "workspace/prompt/plan.h"
+#include "workspace/record.h"
 
 /* No tokenizer gets this many bytes into a token of real text, so more is refused without counting it all. */
 enum { MOST_BYTES_PER_TOKEN = 64 };
@@ -44,13 +45,6 @@ static void shorten_instructions(plan *p, held_file *file) {
                     file->lines, all, file->name);
 }
 
-static bool is_pinned(const json_t *pins, const char *name) {
-    for (size_t i = 0; i < json_array_size(pins); i++)
-        if (text_equals(json_string_value(json_array_get(pins, i)), name))
-            return true;
-    return false;
-}
-
 /* It is often a link to another file of the workspace. */
 static void hold_instructions(plan *p, const json_t *pins) {
     const index_entry *entry = index_find(p->index, "AGENTS.md");
@@ -62,7 +56,7 @@ static void hold_instructions(plan *p, const json_t *pins) {
         hold(p, name, true);
     else
         leave_out(p, "AGENTS.md", exclusion_text(entry->by_content ? entry->by_content : EXCLUDED_UNREADABLE));
-    if (p->held.count && !is_pinned(pins, name))
+    if (p->held.count && !pins_have(pins, name))
         shorten_instructions(p, &p->held.items[0]);
     free(name);
     free(path);

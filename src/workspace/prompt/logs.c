@@ -47,7 +47,7 @@ json_t *log_choose(plan *p, size_t room) {
     source log;
     log_clean(run ? run : json_string_value(piped), run ? strlen(run) : json_string_length(piped), p->index->root,
               &log);
-    size_t condensed = MIN(room * 2 / 3, is_piped ? p->code_budget : p->code_budget / 2);
+    size_t condensed = MIN(room * 2 / 3, is_piped ? p->code_budget * 2 : p->code_budget / 2);
     json_t *segment = NULL;
     if (run)
         plan_notice(p,

@@ -108,11 +108,17 @@ hearth_status plan_question(plan *p, hearth_error *error) {
     /* Where pins leave little, the answer shares it with the rest. */
     p->reserved = MAX(MIN(p->reserved, tokens_less(room_left(p, 0), required) / 2), SHORTEST_ANSWER);
     size_t room = tokens_less(room_left(p, p->reserved), required);
+    size_t notices = json_array_size(p->notices);
     json_t *log = log_choose(p, room);
+    size_t log_notices = json_array_size(p->notices) - notices;
     room = tokens_less(room, segment_count(log, "tokens"));
     json_t *segments = json_array();
     turns_add(p, room - MIN(p->code_budget, room / 3), segments);
-    required += segments_tokens(segments) + (log && !plan_has_shown(p, log) ? segment_count(log, "tokens") : 0);
+    bool is_old_log = log && plan_has_shown(p, log);
+    /* The turn that brought it told of it. */
+    while (is_old_log && log_notices-- > 0)
+        json_array_remove(p->notices, notices);
+    required += segments_tokens(segments) + (is_old_log ? 0 : segment_count(log, "tokens"));
     evidence_add(p, log, tokens_less(room_left(p, p->reserved), required), segments);
     for (size_t i = 0; i < json_array_size(p->changes); i++)
         plan_add_unless_shown(p, segments, json_array_get(p->changes, i));

@@ -66,6 +66,13 @@ bool segment_has_version(const json_t *segment, digest version) {
     return text_equals(json_text_at(segment, "version", NULL), digest_text(version).text);
 }
 
+bool segments_have_path(const json_t *segments, const char *name) {
+    for (size_t i = 0; i < json_array_size(segments); i++)
+        if (text_equals(segment_path(json_array_get(segments, i)), name))
+            return true;
+    return false;
+}
+
 size_t segments_tokens(const json_t *segments) {
     size_t tokens = 0;
     for (size_t i = 0; i < json_array_size(segments); i++)

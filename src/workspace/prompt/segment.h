@@ -25,6 +25,7 @@ static inline size_t segment_count(const json_t *segment, const char *key) {
     return (size_t)json_integer_at(segment, key, 0);
 }
 bool segment_has_version(const json_t *segment, digest version);
+bool segments_have_path(const json_t *segments, const char *name);
 size_t segments_tokens(const json_t *segments);
 
 /* In a fence that nothing in the text can close, followed by a blank line. */

@@ -97,11 +97,6 @@ static void add_mention(search_query *query, mention place) {
     LIST_PUSH(&query->mentions, place);
 }
 
-static bool ends_with_parts(const char *path, const char *ending) {
-    return text_ends_with(path, ending) &&
-           (strlen(path) == strlen(ending) || path[strlen(path) - strlen(ending) - 1] == '/');
-}
-
 /* A tool may have run in a folder below the root, or in a copy of the workspace elsewhere. */
 static void add_place(search_query *query, const workspace_index *index, const char *path, size_t line, double weight) {
     const char *inside = name_inside(index->root, path);
@@ -120,7 +115,7 @@ static void add_place(search_query *query, const workspace_index *index, const c
         for (size_t i = 0; i < index->files.count && count <= MOST_NAMESAKES; i++) {
             const index_entry *file = index->files.items[i];
             if (*file->part == *part && text_equals(file->part, part) &&
-                (ends_with_parts(file->name, name) || (file->part != file->name && ends_with_parts(name, file->name))))
+                (name_ends_with(file->name, name) || (file->part != file->name && name_ends_with(name, file->name))))
                 found[count++] = file;
         }
         for (size_t i = 0; count <= MOST_NAMESAKES && i < count; i++)
