@@ -2,6 +2,7 @@
 
 Each input is the most awkward of its size that we know. The model is tiny. Time is CPU time, of the command, the node
 and its worker together; memory is the largest of their peaks. Each process is capped at 4 GiB and 60 s of CPU time.
+It needs GNU time.
 """
 
 import argparse

@@ -1,5 +1,7 @@
 #include "fuzz.h"
 
+#include "base/path.h"
+
 #include <stdio.h>
 
 extern const fuzz_target *const fuzz_targets[];
@@ -31,6 +33,9 @@ json_t *part_json(part given) {
 }
 
 void part_write(part given, const char *path) {
+    char *folder = path_parent(path);
+    REQUIRE(folder_make(folder, NULL) == HEARTH_OK);
+    free(folder);
     REQUIRE(file_replace_parts(path, &(file_part){given.text, given.size}, 1, FILE_PRIVATE, false, NULL) == HEARTH_OK);
 }
 

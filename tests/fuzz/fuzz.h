@@ -27,6 +27,7 @@ size_t parts_split(const uint8_t *data, size_t size, part parts[MOST_PARTS]);
 void parts_free(part parts[MOST_PARTS]);
 /* NULL unless it is JSON. */
 json_t *part_json(part given);
+/* Makes its folders too. */
 void part_write(part given, const char *path);
 /* A number below `limit`, from one byte of the part. */
 size_t part_choice(part given, size_t index, size_t limit);

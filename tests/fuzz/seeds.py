@@ -13,6 +13,15 @@ SCHEMA = {
     "required": ["a"],
     "$defs": {"n": {"type": "array", "items": {"type": "integer"}}},
 }
+BOUNDED = {
+    "anyOf": [
+        {"type": "integer", "minimum": -(2**63), "exclusiveMaximum": 5, "multipleOf": 2},
+        {"type": "number", "exclusiveMinimum": -0.5, "maximum": 1e9, "multipleOf": 0.5},
+        {"type": "string", "pattern": "^a{2,9}$", "format": "date", "maxLength": 9},
+        {"type": "array", "prefixItems": [{"$ref": "#"}], "minItems": 1, "maxItems": 3},
+        {"allOf": [{"patternProperties": {"^a": {}}}, {"minProperties": 1, "additionalProperties": {"const": 1}}]},
+    ]
+}
 FUNCTION = {"name": "f", "description": "Does it.", "parameters": SCHEMA}
 CALL = {"id": "c", "type": "function", "function": {"name": "f", "arguments": '{"a": "b"}'}}
 TEXTS = [{"type": "text", "text": "One <|im_end|>"}, {"type": "text", "text": " two \U00013000"}]
@@ -155,7 +164,21 @@ PROFILE = {
 TURN = {"question": "Why?", "answer": "See notes.txt:1."}
 HEADER = {"protocol": 1, "version": "0.1.0", "built": 1, "target": {"model": "a"}}
 
+RECORD = {"version": 1, "entry": "a.gguf", "files": [{"name": "a.gguf", "bytes": 1}], "source": {"revision": "a"}}
+MACHINE = (
+    "MemTotal: 9 kB\nMemAvailable: 8 kB\nSwapTotal: 7 kB\nSwapFree: 6 kB\n",
+    "processor\t: 0\nmodel name\t: A\nflags\t: avx2 fma\nFeatures\t: asimd\nCPU part\t: 0xd0b\n",
+    "0-1,4\n",
+    'PRETTY_NAME="A"\n',
+    "0::/a/b\n4:memory:/a\n",
+    "1 2 3 4\n",
+)
+
 SEEDS = {
+    "records": [
+        (RECORD, {"version": 1, "root": "/a", "pins": ["a/b"]}, "#a\r\n/b/\n!**/*.[co] \n\\!d\\ \n", "a/./b/c.o")
+    ],
+    "system": [MACHINE],
     "json": [
         ('{"a": [1, -2.5e+3, true, null, {}], "a\\n": "\\"\\\\\\/\\u00e9\\ud83d\\ude00\\u0000 é"} x'[:size],)
         for size in (-2, None)
@@ -221,13 +244,16 @@ SEEDS = {
 SEEDS["text"] += [("\u6f22\u5b57\0a".encode("utf-16"), "")]
 SEEDS["transcript"] += [("a.txt", "\ufeff\ufeffa", "")]
 SEEDS["patch"] += [(BLOCK.encode("latin-1"), "  a\n    b\n".encode("utf-16"))]
+SEEDS["prompt"] += [("0", {**CHAT, "response_format": {"type": "json_schema", "json_schema": {"schema": BOUNDED}}})]
 SEEDS["tokenizer"] += [(tokenizer({"type": "Split", "pattern": {"Regex": "\\C"}}), {}, "\u6f22")]
 SOURCES = {
+    "records": ["src/models/installed.c", "src/workspace/record.c", "src/workspace/names.c"],
+    "system": ["src/silicon/os/linux*.c"],
     "json": ["src/base/json*.c"],
     "node": ["src/node/job.c", "src/node/wire.c", "src/node/ops.c"],
     "http": ["src/api/**/*.c", "src/chat/request.c"],
     "prompt": ["src/chat/*.c"],
-    "question": ["src/workspace/ask.c", "src/workspace/prompt/*.c"],
+    "question": ["src/workspace/ask.c", "src/workspace/failure/*.c", "src/workspace/prompt/*.c"],
     "output": ["src/chat/scan.c", "src/chat/parser.c", "src/chat/protocol.c"],
     "patch": ["src/workspace/edit/patch*.c"],
     "transcript": ["src/refine/*.c"],

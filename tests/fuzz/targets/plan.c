@@ -4,13 +4,10 @@
 #include "base/path.h"
 #include "silicon/plan.h"
 
-static void write_at_home(part given, home_kind kind, const char *folder_name, const char *name) {
-    char *folder = NULL;
-    REQUIRE(SUCCEEDS(home_folder(kind, folder_name, &folder, &fuzz_error)));
-    char *path = path_join(folder, name);
+static void write_at_home(part given, home_kind kind, const char *name) {
+    char *path = home_path(kind, name);
     part_write(given, path);
     free(path);
-    free(folder);
 }
 
 static void plan_for(json_t *target) {
@@ -27,8 +24,8 @@ static void plan_for(json_t *target) {
 
 static void run(const part *parts) {
     part_write(parts[0], "model.gguf");
-    write_at_home(parts[1], HOME_DATA, "profiles", "mine.json");
-    write_at_home(parts[2], HOME_CONFIG, "", "settings.json");
+    write_at_home(parts[1], HOME_DATA, "profiles/mine.json");
+    write_at_home(parts[2], HOME_CONFIG, "settings.json");
     plan_for(json_pack("{s:s}", "model", "./model.gguf"));
     plan_for(json_pack("{s:s, s:s}", "model", "./model.gguf", "profile", "mine"));
 }
