@@ -11,7 +11,7 @@ from pathlib import Path
 
 import licences
 
-TOOLS = Path(os.environ["HEARTH_TOOLS"])
+ENVIRONMENTS = [Path(os.environ[name]) for name in ("HEARTH_TOOLS", "HEARTH_VULKAN_TOOLS") if os.environ.get(name)]
 # Under lib/hearth, where a binary's libraries are looked for after its own folder.
 LIBRARY_FOLDERS = ("libraries", "llamacpp", "openvino/libs")
 # Hearth reads only IR, through the C++ API.
@@ -53,9 +53,10 @@ def forget_environment(binary: Path) -> None:
     """conda writes its folder into libraries as where settings and plugins are. Elsewhere, anyone might own that."""
 
     def shortened(found: re.Match[bytes]) -> bytes:
-        return found[0].replace(bytes(TOOLS), NO_FOLDER).ljust(len(found[0]), b"\0")
+        return found[0].replace(found[1], NO_FOLDER).ljust(len(found[0]), b"\0")
 
-    binary.write_bytes(re.sub(re.escape(bytes(TOOLS)) + rb"[^\0]*", shortened, binary.read_bytes()))
+    folders = b"|".join(re.escape(bytes(folder)) for folder in ENVIRONMENTS)
+    binary.write_bytes(re.sub(rb"(%s)[^\0]*" % folders, shortened, binary.read_bytes()))
 
 
 def copy_tool(source: Path, target: Path) -> None:
@@ -75,11 +76,12 @@ def relocate(tree: Path) -> list[Path]:
         search = [binary.parent] if binary.parent.parent.is_relative_to(private) else []
         for name in subprocess.check_output(["patchelf", "--print-needed", binary], text=True).split():
             folder = next((folder for folder in search + shared if (folder / name).exists()), None)
-            # What the environment lacks is the system's: the C library, and the loaders of GPU drivers.
-            if not folder and (TOOLS / "lib" / name).exists():
+            # What the environment lacks is the system's: the C library, and GPU drivers.
+            source = next((path for root in ENVIRONMENTS if (path := root / "lib" / name).exists()), None)
+            if not folder and source:
                 folder = shared[0]
-                copy_tool(TOOLS / "lib" / name, folder / name)
-                taken.append(TOOLS / "lib" / name)
+                copy_tool(source, folder / name)
+                taken.append(source)
                 pending.append(folder / name)
             if folder and folder not in search:
                 search.append(folder)
@@ -118,7 +120,7 @@ def main(build: Path, tree: Path) -> None:
         copy_onnx_runtime(wheels[-1], private / "ortgenai")
     taken = [linked / "ctags", linked / "certificates.pem", *relocate(tree)]
     link_equal_files(private)
-    licences.write(tree / "share/doc/hearth/licenses", TOOLS, taken, wheels)
+    licences.write(tree / "share/doc/hearth/licenses", ENVIRONMENTS, taken, wheels)
 
 
 if __name__ == "__main__":

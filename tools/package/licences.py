@@ -28,7 +28,8 @@ def notices_in(folder: Path) -> list[Path]:
 
 
 def conda_packages(tools: Path, taken: list[Path]) -> Iterator[Component]:
-    unowned = {str(path.resolve().relative_to(tools.resolve())) for path in taken}
+    ours = (path.resolve() for path in taken if path.resolve().is_relative_to(tools.resolve()))
+    unowned = {str(path.relative_to(tools.resolve())) for path in ours}
     for record in sorted(tools.glob("conda-meta/*.json")):
         package = json.loads(record.read_bytes())
         # Rust's standard library is linked into the program.
@@ -64,9 +65,10 @@ def crates() -> Iterator[Component]:
             yield Component(crate["name"], crate["version"], crate["license"], crate["repository"] or "", texts)
 
 
-def write(folder: Path, tools: Path, taken: list[Path], wheels: list[Path]) -> None:
+def write(folder: Path, environments: list[Path], taken: list[Path], wheels: list[Path]) -> None:
     """Gives each component a folder of its texts, and a line in index.tsv."""
-    components = [*conda_packages(tools, taken), *(each for root in wheels for each in wheel_packages(root)), *crates()]
+    packages = (each for tools in environments for each in conda_packages(tools, taken))
+    components = [*packages, *(each for root in wheels for each in wheel_packages(root)), *crates()]
     rows = ["name\tversion\tlicence\tsource", "llama.cpp\t\tMIT\thttps://github.com/ggml-org/llama.cpp"]
     (folder / "llama.cpp").mkdir(parents=True)
     mit = (ROOT / "LICENSE").read_text()

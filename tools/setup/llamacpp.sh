@@ -4,8 +4,7 @@ source "$setup/gpu.sh"
 
 compile_llamacpp() {
     if [ -n "$vulkan" ]; then
-        say "found a GPU: llama.cpp gets its Vulkan backend, which takes longer (HEARTH_GPU=none leaves it out)"
-        ensure "$vulkan" conda_create "$vulkan" "$setup/vulkan.pins"
+        say "found a GPU: llama.cpp gets its Vulkan backend, which takes about ten minutes more (HEARTH_GPU=none leaves it out)"
         export VULKAN_SDK=$vulkan LDFLAGS="-Wl,-rpath,$vulkan/lib" CMAKE_ARGS="-DGGML_VULKAN=ON ${CMAKE_ARGS-}"
     fi
     say "compiling llama.cpp for this machine (a few minutes, once)"
@@ -18,6 +17,7 @@ compile_llamacpp() {
 if [ -z "${LLAMACPP_ROOT-}" ] && ! cmake -P "$root/cmake/FindLlamaCpp.cmake" >/dev/null 2>&1; then
     backend=$(gpu_backend "")
     vulkan=$([ "$backend" = none ] || keyed vulkan <"$setup/vulkan.pins")
+    [ -z "$vulkan" ] || ensure "$vulkan" conda_create "$vulkan" "$setup/vulkan.pins"
     # The CPU is part of the key: a home folder may be shared between machines.
     LLAMACPP_ROOT=$({
         cat "$setup/llamacpp.pins" "$setup/llamacpp-options.cmake"
@@ -25,5 +25,5 @@ if [ -z "${LLAMACPP_ROOT-}" ] && ! cmake -P "$root/cmake/FindLlamaCpp.cmake" >/d
         cc -march=native -dM -E - </dev/null | sort
     } | keyed llamacpp)
     ensure "$LLAMACPP_ROOT" compile_llamacpp "$LLAMACPP_ROOT"
-    export LLAMACPP_ROOT
+    export LLAMACPP_ROOT HEARTH_VULKAN_TOOLS=$vulkan
 fi
