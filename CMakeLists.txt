@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(hearth C CXX)
+project(hearth C)
+# The one engine for Windows is C alone.
+if(NOT WIN32)
+  enable_language(CXX)
+endif()
 
 set(HEARTH_SANITIZE "" CACHE STRING "The sanitizers to build with, as -fsanitize takes them")
 
@@ -19,12 +23,19 @@ endif()
 
 add_compile_definitions(_GNU_SOURCE)
 if(WIN32)
-  add_compile_definitions(WIN32_LEAN_AND_MEAN NOGDI _WIN32_WINNT=0x0A00 NTDDI_VERSION=0x0A000007
-                          _POSIX_THREAD_SAFE_FUNCTIONS)
+  add_compile_definitions(WIN32_LEAN_AND_MEAN NOGDI NTDDI_VERSION=0x0A000007 _POSIX_THREAD_SAFE_FUNCTIONS)
 endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -Werror -ffunction-sections -fdata-sections
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
-add_link_options(LINKER:--as-needed,--gc-sections)
+if(APPLE)
+  add_link_options(LINKER:-dead_strip)
+elseif(WIN32)
+  # The warning is about libuv's UV_ONCE_INIT. Threads get the stack that they have on Linux.
+  add_compile_options(-Wno-missing-braces)
+  add_link_options(LINKER:--gc-sections,--stack,8388608 -s)
+else()
+  add_link_options(LINKER:--as-needed,--gc-sections)
+endif()
 if(HEARTH_SANITIZE)
   add_compile_options(-O1 -g1 -fno-omit-frame-pointer -fsanitize=${HEARTH_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${HEARTH_SANITIZE})

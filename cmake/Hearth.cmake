@@ -41,7 +41,8 @@ function(hearth_engine name)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE hearth_base)
   target_link_options(${name} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
-  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/hearth/engines)
+  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX ${CMAKE_SHARED_LIBRARY_SUFFIX}
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/hearth/engines)
 endfunction()
 
 # hearth_bundle(NAME PATH): links lib/hearth/NAME to a part of the build environment, which an installed tree holds a

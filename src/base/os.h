@@ -8,6 +8,8 @@
 extern const char os_name[];
 extern const char os_module_suffix[], os_program_suffix[];
 extern const char os_path_separators[];
+/* One handle must watch a whole tree: a folder cannot be renamed while one below it is watched. */
+extern const bool os_watches_whole_trees;
 
 static inline const char *os_arch(void) {
 #ifdef __aarch64__

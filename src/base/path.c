@@ -33,13 +33,18 @@ char *path_parent(const char *path) {
 
 bool path_is_absolute(const char *path) { return os_path_root_size(path) > 0; }
 
+void path_use_slashes(char *path) {
+    for (; (path = strpbrk(path, os_path_separators)); path++)
+        *path = '/';
+}
+
 hearth_status path_resolve(const char *path, char **resolved, hearth_error *error) {
     uv_fs_t request;
     int result = uv_fs_realpath(NULL, &request, path, NULL);
     *resolved = result < 0 ? NULL : xstrdup(request.ptr);
     uv_fs_req_cleanup(&request);
-    for (char *at = *resolved; at && (at = strpbrk(at, os_path_separators)); at++)
-        *at = '/';
+    if (*resolved)
+        path_use_slashes(*resolved);
     return *resolved ? HEARTH_OK : FAIL_SYSTEM(error, result, "cannot find %s", path);
 }
 

@@ -9,6 +9,8 @@ NEVER_NULL char *path_parent(const char *path);
 /* The last part, inside `path`. */
 NEVER_NULL const char *path_name(const char *path);
 bool path_is_absolute(const char *path);
+/* Turns the system's other separators into '/'. */
+void path_use_slashes(char *path);
 /* Absolute, without links, and with '/' between its parts. The file must exist. */
 hearth_status path_resolve(const char *path, char **resolved, hearth_error *error);
 

@@ -82,20 +82,20 @@ static hearth_status find_option(const option_list *options, const char *word, c
     size_t size = is_long ? strcspn(word, "=") : 2;
     *value = word[size] ? word + size + is_long : NULL;
     char *name = xmemdup(word + 1 + is_long, strcspn(word + 1 + is_long, "="));
-    const cli_option *near = NULL;
+    const cli_option *similar = NULL;
     *found = NULL;
     for (size_t i = 0; i < options->count && !*found; i++) {
         const cli_option *option = options->items[i];
         if (is_near_miss(name, option->name))
-            near = option;
+            similar = option;
         if (is_long ? text_equals(name, option->name) : word[1] == option->letter && !text_equals(name, option->name))
             *found = option;
     }
     free(name);
     if (*found)
         return HEARTH_OK;
-    if (near)
-        return FAIL(error, HEARTH_INVALID, "%s is not an option here; did you mean --%s?", word, near->name);
+    if (similar)
+        return FAIL(error, HEARTH_INVALID, "%s is not an option here; did you mean --%s?", word, similar->name);
     return FAIL(error, HEARTH_INVALID, "%s is not an option here; if it is an argument, put -- before it", word);
 }
 

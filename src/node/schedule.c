@@ -70,7 +70,7 @@ void schedule_failed(node *self, const char *target, const hearth_error *error) 
     }
 }
 
-static void tell(job *waiting, bool *told, json_t *owned_event) {
+static void tell_client(job *waiting, bool *told, json_t *owned_event) {
     link_send(&waiting->link, "waiting", owned_event);
     json_decref(owned_event);
     *told = true;
@@ -102,11 +102,11 @@ static void advance(node *self, job *waiting, pass *so_far) {
     if (waiting->state != JOB_QUEUED)
         return;
     if (worker && worker->state == RESIDENT_LOADING && !waiting->told_loading)
-        tell(waiting, &waiting->told_loading,
-             json_pack("{s:s, s:O}", "type", "loading", "model", json_object_get(waiting->route, "name")));
+        tell_client(waiting, &waiting->told_loading,
+                    json_pack("{s:s, s:O}", "type", "loading", "model", json_object_get(waiting->route, "name")));
     else if (!waiting->told_queued && so_far->requests > 0)
-        tell(waiting, &waiting->told_queued,
-             json_pack("{s:s, s:I}", "type", "queued", "ahead", (json_int_t)so_far->requests));
+        tell_client(waiting, &waiting->told_queued,
+                    json_pack("{s:s, s:I}", "type", "queued", "ahead", (json_int_t)so_far->requests));
 }
 
 static void advance_forgetting(node *self) {

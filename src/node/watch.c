@@ -1,5 +1,7 @@
 /* Workspaces that were asked about, each kept warm by the worker that answered. That worker also lists the folders
  * to watch, since reading ignore rules could hold the node up. */
+#include "base/file.h"
+#include "base/os.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "node/node.h"
@@ -12,16 +14,31 @@ typedef struct watch {
     resident *worker;
     char *root;
     LIST(uv_fs_event_t *) folders;
+    json_t *listed; /* its keys are the folders that matter */
     bool needs_listing, needs_warming, running;
     uint64_t due_at;
     json_int_t warmings;
 } watch;
 
+/* A handle for a whole tree also reports ignored folders, and reports a folder as changed with each file in it. */
+static bool matters_in_tree(const watch *self, const char *name, int events) {
+    char *folder = path_parent(name);
+    char *path = path_join(self->root, name);
+    path_use_slashes(folder);
+    bool matters = json_object_get(self->listed, text_equals(folder, ".") ? "" : folder) &&
+                   ((events & UV_RENAME) || file_lstat(path).kind != FILE_FOLDER);
+    free(path);
+    free(folder);
+    return matters;
+}
+
 static void on_change(uv_fs_event_t *handle, const char *name, int events, int result) {
     (void)result;
     watch *self = handle->data;
+    if (os_watches_whole_trees && name && !matters_in_tree(self, name, events))
+        return;
     /* libuv calls every creation and removal a rename. It may be a folder's, or change what is ignored. */
-    self->needs_listing |= (events & UV_RENAME) || text_equals(name, ".gitignore");
+    self->needs_listing |= (events & UV_RENAME) || !name || text_equals(path_name(name), ".gitignore");
     self->needs_warming = true;
     self->due_at = uv_now(handle->loop) + SETTLE_MS;
 }
@@ -40,14 +57,18 @@ static void watch_folders(watch *self, const json_t *names) {
     uv_fs_event_t **old = self->folders.items;
     size_t old_count = self->folders.count;
     memset(&self->folders, 0, sizeof self->folders);
+    json_object_clear(self->listed);
     size_t index = 0;
     json_t *name = NULL;
     json_array_foreach (names, index, name) {
+        json_object_set(self->listed, json_string_value(name), json_true());
+        if (os_watches_whole_trees && index > 0)
+            continue;
         uv_fs_event_t *folder = xcalloc(1, sizeof *folder);
         uv_fs_event_init(&self->worker->node->loop, folder);
         folder->data = self;
         char *path = path_join(self->root, json_string_value(name));
-        if (uv_fs_event_start(folder, on_change, path, 0) == 0)
+        if (uv_fs_event_start(folder, on_change, path, os_watches_whole_trees ? UV_FS_EVENT_RECURSIVE : 0) == 0)
             LIST_PUSH(&self->folders, folder);
         else
             uv_close((uv_handle_t *)folder, free_folder);
@@ -60,6 +81,7 @@ static void remove_watch(watch **place) {
     watch *self = *place;
     *place = self->next;
     close_folders(self->folders.items, self->folders.count);
+    json_decref(self->listed);
     free(self->root);
     free(self);
 }
@@ -77,7 +99,7 @@ void watch_add(node *self, resident *worker, const char *root) {
         *place = found->next;
     } else {
         found = xcalloc(1, sizeof *found);
-        *found = (watch){.root = xstrdup(root), .needs_listing = true};
+        *found = (watch){.root = xstrdup(root), .listed = json_object(), .needs_listing = true};
     }
     found->next = self->watches;
     self->watches = found;

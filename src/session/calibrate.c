@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { SHORT = 8, TAIL = 3, FINE_GRID = 8, MOST_TIMED_FREE_ROWS = 10 };
+enum { SHORT_RUN = 8, TAIL = 3, FINE_GRID = 8, MOST_TIMED_FREE_ROWS = 10 };
 
 typedef struct trial {
     hearth_model *model;
@@ -54,9 +54,9 @@ static void begin(trial *run, bool afresh) {
         memset(run->expected, 0, run->capacity * sizeof(digest));
 }
 
-/* Leaves other tokens' state past the first SHORT, for a rewind or a load to get rid of. */
+/* Leaves other tokens' state past the first SHORT_RUN, for a rewind or a load to get rid of. */
 static void stray(trial *run) {
-    hearth_eval eval = {.tokens = run->tokens + run->capacity - SHORT, .count = SHORT};
+    hearth_eval eval = {.tokens = run->tokens + run->capacity - SHORT_RUN, .count = SHORT_RUN};
     if (working(run))
         run->error.status = run->model->engine->eval(run->sequence, &eval, &run->error);
 }
@@ -65,12 +65,12 @@ static bool load_is_exact(trial *run, void *const *saved, const size_t *sizes) {
     hearth_error ignored;
     begin(run, false);
     for (size_t i = 0; i < 2 && working(run); i++) {
-        if (run->model->engine->load(run->sequence, i * SHORT, (i + 1) * SHORT, saved[i], sizes[i], &ignored))
+        if (run->model->engine->load(run->sequence, i * SHORT_RUN, (i + 1) * SHORT_RUN, saved[i], sizes[i], &ignored))
             return false;
         if (i == 0)
             stray(run);
     }
-    step(run, 2 * SHORT, TAIL, 1);
+    step(run, 2 * SHORT_RUN, TAIL, 1);
     return run->agrees;
 }
 
@@ -82,21 +82,21 @@ static void measure_reuse(trial *run, measured *found) {
     found->saves = info->saves;
     begin(run, true);
     for (size_t i = 0; i < 2; i++) {
-        step(run, i * SHORT, SHORT, 1);
-        found->saves =
-            found->saves && working(run) && run->agrees &&
-            !run->model->engine->save(run->sequence, i * SHORT, (i + 1) * SHORT, &saved[i], &sizes[i], &ignored);
+        step(run, i * SHORT_RUN, SHORT_RUN, 1);
+        found->saves = found->saves && working(run) && run->agrees &&
+                       !run->model->engine->save(run->sequence, i * SHORT_RUN, (i + 1) * SHORT_RUN, &saved[i],
+                                                 &sizes[i], &ignored);
     }
-    step(run, 2 * SHORT, TAIL, 1);
+    step(run, 2 * SHORT_RUN, TAIL, 1);
     /* Again from empty, which shows that the engine repeats itself at all. */
     begin(run, false);
-    step(run, 0, SHORT, 1);
+    step(run, 0, SHORT_RUN, 1);
     found->appends = run->agrees;
     if (info->rewinds) {
         stray(run);
-        keep(run, SHORT);
-        step(run, SHORT, SHORT, 1);
-        step(run, 2 * SHORT, TAIL, 1);
+        keep(run, SHORT_RUN);
+        step(run, SHORT_RUN, SHORT_RUN, 1);
+        step(run, 2 * SHORT_RUN, TAIL, 1);
         found->rewinds = run->agrees;
     }
     found->saves = found->saves && found->appends && load_is_exact(run, saved, sizes);
@@ -130,8 +130,8 @@ static void measure_shapes(trial *run, measured *found) {
     const hearth_engine_model_info *info = &run->model->info;
     size_t total = info->batch_size;
     /* A short trial rules most engines out before the long one. */
-    whole(run, SHORT, SHORT, false);
-    bool promising = pieces_agree(run, 1, SHORT);
+    whole(run, SHORT_RUN, SHORT_RUN, false);
+    bool promising = pieces_agree(run, 1, SHORT_RUN);
     if (promising) {
         whole(run, total, info->max_rows, false);
         promising = pieces_agree(run, 1, total);
@@ -172,7 +172,7 @@ static double fastest_step_ms(trial *run, size_t rows) {
 
 /* Only for a grid of 1, where the length of drafts cannot change the output. */
 static void measure_free_rows(trial *run, measured *found) {
-    double one = fastest_step_ms(run, 1), each_more = (fastest_step_ms(run, SHORT) - one) / (SHORT - 1);
+    double one = fastest_step_ms(run, 1), each_more = (fastest_step_ms(run, SHORT_RUN) - one) / (SHORT_RUN - 1);
     /* Deep in a context, attention makes rows dearer than they are here. */
     double free_rows = each_more > 0 ? 0.7 * one / each_more : 0;
     found->free_rows = MAX(found->free_rows, (uint32_t)MIN(free_rows, MOST_TIMED_FREE_ROWS));
@@ -181,9 +181,10 @@ static void measure_free_rows(trial *run, measured *found) {
 static hearth_status measure(hearth_model *model, measured *found, hearth_error *error) {
     const hearth_engine_model_info *info = &model->info;
     *found = (measured){.grid = info->grid, .chunk = info->grid, .free_rows = info->free_rows};
-    if (!info->appends || info->batch_size < SHORT || info->context < 4 * SHORT)
+    if (!info->appends || info->batch_size < SHORT_RUN || info->context < 4 * SHORT_RUN)
         return HEARTH_OK;
-    trial run = {.model = model, .width = info->vocab_size, .capacity = MAX(info->batch_size, 3 * SHORT) + SHORT};
+    trial run = {
+        .model = model, .width = info->vocab_size, .capacity = MAX(info->batch_size, 3 * SHORT_RUN) + SHORT_RUN};
     run.tokens = xcalloc(run.capacity, sizeof *run.tokens);
     run.expected = xcalloc(run.capacity, sizeof *run.expected);
     run.rows = xcalloc(info->max_rows * run.width, sizeof *run.rows);
@@ -196,7 +197,7 @@ static hearth_status measure(hearth_model *model, measured *found, hearth_error 
     if (found->appends && info->may_ignore_shape && info->batch_size + TAIL <= info->context)
         measure_shapes(&run, found);
     measure_speed(&run, found);
-    if (found->grid == 1 && info->max_rows >= SHORT)
+    if (found->grid == 1 && info->max_rows >= SHORT_RUN)
         measure_free_rows(&run, found);
     keep(&run, 0);
     free(run.rows);

@@ -46,8 +46,8 @@ def conda_packages(tools: Path, taken: list[Path]) -> Iterator[Component]:
         raise SystemExit(f"no package, and so no licence, is known for {', '.join(sorted(unowned))}")
 
 
-def wheel_packages(folder: Path) -> Iterator[Component]:
-    for record in sorted(folder.glob("*.dist-info")):
+def wheel_packages(folder: Path, names: str = "*") -> Iterator[Component]:
+    for record in sorted(folder.glob(f"{names}.dist-info")):
         about = email.message_from_bytes((record / "METADATA").read_bytes())
         tops = {folder / line.split("/")[0] for line in (record / "RECORD").read_text().splitlines()}
         texts = [
@@ -65,21 +65,26 @@ def crates() -> Iterator[Component]:
             yield Component(crate["name"], crate["version"], crate["license"], crate["repository"] or "", texts)
 
 
-def write(folder: Path, environments: list[Path], taken: list[Path], wheels: list[Path]) -> None:
+def write_index(folder: Path, components: list[Component]) -> None:
     """Gives each component a folder of its texts, and a line in index.tsv."""
-    packages = (each for tools in environments for each in conda_packages(tools, taken))
-    components = [*packages, *(each for root in wheels for each in wheel_packages(root)), *crates()]
-    rows = ["name\tversion\tlicence\tsource", "llama.cpp\t\tMIT\thttps://github.com/ggml-org/llama.cpp"]
-    (folder / "llama.cpp").mkdir(parents=True)
-    mit = (ROOT / "LICENSE").read_text()
-    (folder / "llama.cpp/LICENSE").write_text(re.sub("^Copyright.*", LLAMACPP_HOLDERS, mit, flags=re.MULTILINE))
+    rows = ["name\tversion\tlicence\tsource"]
     for component in sorted(components):
         rows.append("\t".join(component[:4]))
         own = folder / f"{component.name}-{component.version}"
         for text in component.texts:
-            own.mkdir(exist_ok=True)
+            own.mkdir(parents=True, exist_ok=True)
             if text.is_dir():
                 shutil.copytree(text, own / text.name)
             else:
                 shutil.copyfile(text, own / text.name)
     (folder / "index.tsv").write_text("\n".join(rows) + "\n")
+
+
+def write(folder: Path, environments: list[Path], taken: list[Path], wheels: list[Path]) -> None:
+    (folder / "llama.cpp").mkdir(parents=True)
+    mit = (ROOT / "LICENSE").read_text()
+    (folder / "llama.cpp/LICENSE").write_text(re.sub("^Copyright.*", LLAMACPP_HOLDERS, mit, flags=re.MULTILINE))
+    llamacpp = Component("llama.cpp", "", "MIT", "https://github.com/ggml-org/llama.cpp", [])
+    from_wheels = (each for root in wheels for each in wheel_packages(root))
+    packages = (each for tools in environments for each in conda_packages(tools, taken))
+    write_index(folder, [llamacpp, *packages, *from_wheels, *crates()])

@@ -5,15 +5,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 
+#ifndef MAP_POPULATE
+#define MAP_POPULATE 0
+#endif
+
 const char os_program_suffix[] = "";
 const char os_path_separators[] = "/";
+const bool os_watches_whole_trees = false;
 
 size_t os_path_root_size(const char *path) { return path[0] == '/'; }
 
-bool os_name_is_plain(const char *name) { return *name != '\0'; }
+bool os_name_is_plain(const char *name) { return !strchr(name, '/'); }
 
 void *os_native_path(const char *path) { return xstrdup(path); }
 

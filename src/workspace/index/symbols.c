@@ -4,6 +4,7 @@
 #include "base/process.h"
 
 #include <signal.h>
+#include <uv.h>
 
 enum { TIMEOUT_MS = 120000, LONGEST_NAME = 80, MINIFIED_LINE = 400 };
 

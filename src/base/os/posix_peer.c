@@ -4,11 +4,6 @@
 
 #include <poll.h>
 
-bool socket_peer_left(uv_os_sock_t socket) {
-    struct pollfd watch = {.fd = socket, .events = POLLRDHUP};
-    return poll(&watch, 1, 0) > 0;
-}
-
 void socket_linger(uv_os_sock_t socket, int milliseconds) {
     struct pollfd watch = {.fd = socket, .events = POLLIN};
     double deadline = clock_ms() + milliseconds;
