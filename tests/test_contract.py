@@ -9,7 +9,6 @@ from support.build import BUILD
 from support.models import model_path
 
 REAL = ["q8_0", "q4_k_m", "openvino", "onnx"]
-token_ids = {}
 
 
 def run_contract(hearth, name, steps, seed=1, kv_type="f16", options=None):
@@ -18,17 +17,23 @@ def run_contract(hearth, name, steps, seed=1, kv_type="f16", options=None):
     done = subprocess.run(command, cwd=hearth.folder, env=hearth.env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     found = json.loads((hearth.folder / "subject.json").read_text())
-    return {**found["profile"], **found["capabilities"], "output": done.stdout}
+    token_ids = re.search("token ids: (.+)", done.stdout)[1]
+    return {**found["profile"], **found["capabilities"], "output": done.stdout, "token_ids": token_ids}
+
+
+@pytest.fixture(scope="module")
+def smollm2_token_ids(shared_hearth):
+    """The tiny model has SmolLM2's tokenizer."""
+    return run_contract(shared_hearth, "tiny", steps=1)["token_ids"]
 
 
 @pytest.mark.parametrize("name", REAL)
-def test_real_model(hearth, name):
+def test_real_model(hearth, name, smollm2_token_ids):
     found = run_contract(hearth, name, steps=8)
     assert found["can_append_tokens"]
     assert found["can_remove_tail"]
     assert found["can_restore_kv"] == (name != "onnx")
-    token_ids[name] = re.search("token ids: (.+)", found["output"])[1]
-    assert len(set(token_ids.values())) == 1, token_ids
+    assert found["token_ids"] == smollm2_token_ids
 
 
 @pytest.mark.parametrize("name", [pytest.param("q8_0", marks=pytest.mark.long), "q4_k_m"])
