@@ -8,7 +8,6 @@
 #include "silicon/profile.h"
 
 #include <ctype.h>
-#include <errno.h>
 
 #define FAREWELL_MS 1000
 
@@ -79,6 +78,22 @@ hearth_status api_open(const api_options *options, api_server **server, hearth_e
     return HEARTH_OK;
 }
 
+/* libmicrohttpd does not keep the reason on every system, so this fails in the same way again. */
+static int why_not_listening(const struct sockaddr_storage *address) {
+    uv_loop_t loop;
+    uv_tcp_t listener;
+    int code = uv_loop_init(&loop);
+    if (code != 0)
+        return code;
+    uv_tcp_init(&loop, &listener);
+    if ((code = uv_tcp_bind(&listener, (const struct sockaddr *)address, 0)) == 0)
+        code = uv_listen((uv_stream_t *)&listener, 1, NULL);
+    uv_close((uv_handle_t *)&listener, NULL);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+    return code ? code : UV_EAGAIN;
+}
+
 hearth_status api_listen(api_server *server, hearth_error *error) {
     const api_options *options = server->desk.options;
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC;
@@ -94,7 +109,7 @@ hearth_status api_listen(api_server *server, hearth_error *error) {
         MHD_OPTION_END);
     /* clang-format on */
     if (!server->daemon)
-        return FAIL_SYSTEM(error, uv_translate_sys_error(errno), "cannot listen on port %u of %s", options->port,
+        return FAIL_SYSTEM(error, why_not_listening(&server->address), "cannot listen on port %u of %s", options->port,
                            options->host);
     unsigned port = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
     bool needs_brackets = strchr(options->host, ':') != NULL;

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import termios
 import zipfile
 from pathlib import Path
 
@@ -147,7 +148,7 @@ def test_the_node_answers_from_a_workspace_and_keeps_it_warm(hearth):
 def test_a_killed_worker_or_node_is_replaced(hearth):
     answer = ask(hearth, "Grüße, 日本?", input="a piped log\n" * 3)["text"]
     status = hearth.json("node", "status")
-    for pid in (status["models"][0]["pid"], status["node"]["pid"]):
+    for pid in (status["models"][0]["pid"], status["pid"]):
         hearth.run_program("taskkill", "/f", "/pid", pid)
         assert ask(hearth, "Grüße, 日本?", input="a piped log\n" * 3)["text"] == answer
 
@@ -185,8 +186,11 @@ def test_serve_streams_and_survives_a_client_that_leaves(hearth):
 def test_chat_on_a_console(hearth):
     with Terminal(hearth, "chat", *ON_MODEL, "--max-tokens", 12, "--temperature", 0) as console:
         console.until(">")
-        console.type("What is the capital of France?\r")
-        console.until("Paris")
+        # Wine takes the terminal over only once the program waits for a key.
+        wait_until(lambda: not termios.tcgetattr(console.screen)[3] & termios.ICANON)
+        console.type("Grüße?\r")
+        console.until("2>")
+    assert "Grüße?" in hearth.run("session", "list").stdout
 
 
 def test_an_edit_is_applied_and_undone(hearth):

@@ -32,7 +32,7 @@ static bool is_worth_listing(const char *kind, size_t kind_size, const char *sco
 }
 
 /* A line is FIRST, LAST, KIND, SCOPE'S KIND and NAME, between tabs. */
-static void parse_tag(const char *line, size_t size, const char *extension, symbol_list *found) {
+static void parse_tag(const char *line, const char *extension, symbol_list *found) {
     enum { FIRST, LAST, KIND, SCOPE, NAME, FIELDS };
     const char *field[FIELDS] = {line};
     size_t sizes[FIELDS];
@@ -42,7 +42,7 @@ static void parse_tag(const char *line, size_t size, const char *extension, symb
             return;
         field[i + 1] = field[i] + sizes[i] + 1;
     }
-    sizes[NAME] = (size_t)(line + size - field[NAME]);
+    sizes[NAME] = strcspn(field[NAME], "\r\n");
     if (is_plain_name(field[NAME], sizes[NAME]) &&
         is_worth_listing(field[KIND], sizes[KIND], field[SCOPE], sizes[SCOPE], extension))
         LIST_PUSH(found, (symbol){strtoul(field[FIRST], NULL, 10), sizes[LAST] ? strtoul(field[LAST], NULL, 10) : 0,
@@ -61,7 +61,7 @@ static int by_line(const void *left, const void *right) {
 static const char *parse_reply(const char *output, symbol_job *job) {
     symbol_list found = {0};
     for (const char *end; (end = strchr(output, '\n')) && !text_starts_with(output, "{\"_type\": \"completed\"");) {
-        parse_tag(output, (size_t)(end - output), job->extension, &found);
+        parse_tag(output, job->extension, &found);
         output = end + 1;
     }
     const char *end = strchr(output, '\n');
