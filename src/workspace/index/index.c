@@ -88,12 +88,34 @@ static void keep_usable_files(workspace_index *index) {
     index->files.count = kept;
 }
 
-static git_state compare_with_head(workspace_index *index, const git_tree *head, const index_entry *file) {
-    git_tree_entry *entry = NULL;
-    if (git_tree_entry_bypath(&entry, head, file->name) < 0)
+/* A folder of HEAD. libgit2 caches no large tree, and would parse it again for each of its files. */
+typedef struct head_folder {
+    char *prefix;   /* its name and a /, or "" */
+    git_tree *tree; /* NULL if it is not committed */
+} head_folder;
+
+static const git_tree_entry *head_entry(git_repository *repository, git_tree *head, const index_entry *file,
+                                        head_folder *last) {
+    size_t size = (size_t)(file->part - file->name);
+    if (size == 0)
+        return git_tree_entry_byname(head, file->part);
+    if (!last->prefix || strlen(last->prefix) != size || memcmp(last->prefix, file->name, size) != 0) {
+        free(last->prefix);
+        git_tree_free(last->tree);
+        *last = (head_folder){xmemdup(file->name, size), NULL};
+        git_tree_entry *entry = NULL;
+        if (git_tree_entry_bypath(&entry, head, last->prefix) == 0)
+            git_tree_lookup(&last->tree, repository, git_tree_entry_id(entry));
+        git_tree_entry_free(entry);
+    }
+    return last->tree ? git_tree_entry_byname(last->tree, file->part) : NULL;
+}
+
+static git_state compare_with_head(workspace_index *index, git_tree *head, const index_entry *file, head_folder *last) {
+    const git_tree_entry *entry = head_entry(index->repository, head, file, last);
+    if (!entry)
         return GIT_UNTRACKED;
     bool is_same = digest_equals(repository_id_version(git_tree_entry_id(entry)), file->version);
-    git_tree_entry_free(entry);
     if (is_same)
         return GIT_COMMITTED;
     /* It may differ only in its line ends, or in a secret. */
@@ -107,13 +129,16 @@ static hearth_status follow_head(workspace_index *index, hearth_error *error) {
     git_oid head = repository_head(index->repository);
     bool moved = !git_oid_equal(&head, &index->head);
     git_tree *tree = repository_tree(index->repository, &head);
+    head_folder last = {0};
     for (size_t i = 0; i < index->files.count; i++) {
         index_entry *file = index->files.items[i];
         if (!tree || file->is_in_other_repository)
             file->git = GIT_UNKNOWN;
         else if (moved || file->git == GIT_UNKNOWN)
-            file->git = compare_with_head(index, tree, file);
+            file->git = compare_with_head(index, tree, file, &last);
     }
+    free(last.prefix);
+    git_tree_free(last.tree);
     git_tree_free(tree);
     index->head = head;
     return moved ? index_read_history(index, error) : HEARTH_OK;

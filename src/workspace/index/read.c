@@ -8,7 +8,7 @@ enum { BATCH_FILES = 128, BATCH_BYTES = 4 << 20, MOST_THREADS = 8 };
 
 typedef struct reading {
     workspace_index *index;
-    const entry_list *files;
+    entry_list files; /* to be read */
     sqlite3_stmt *find_file, *find_content;
     index_watcher watcher;
     uv_thread_t caller; /* the one thread that may tell the watcher */
@@ -69,17 +69,23 @@ static bool load_file(reading *work, index_entry *file) {
     return found && (file->by_content || load_content(work, file));
 }
 
-/* The next file that the cache does not know by its metadata. */
-static index_entry *take_file(reading *work) {
-    index_entry *file = NULL;
-    uv_mutex_lock(&work->lock);
-    while (!file && work->status == HEARTH_OK && work->next < work->files->count) {
-        index_entry *next = work->files->items[work->next++];
-        if (load_file(work, next))
-            next->stamp = next->seen_stamp;
+/* Leaves the files that the cache does not know by their metadata. One transaction spares a file lock for each. */
+static void load_known_files(reading *work, const entry_list *files) {
+    sqlite3 *database = work->index->database;
+    work->status = database_run(database, &work->error, "BEGIN", "");
+    for (size_t i = 0; i < files->count && work->status == HEARTH_OK; i++) {
+        if (load_file(work, files->items[i]))
+            files->items[i]->stamp = files->items[i]->seen_stamp;
         else
-            file = next;
+            LIST_PUSH(&work->files, files->items[i]);
     }
+    work->status = database_end(database, work->status, &work->error);
+}
+
+static index_entry *take_file(reading *work) {
+    uv_mutex_lock(&work->lock);
+    index_entry *file =
+        work->status == HEARTH_OK && work->next < work->files.count ? work->files.items[work->next++] : NULL;
     uv_mutex_unlock(&work->lock);
     return file;
 }
@@ -159,7 +165,7 @@ static void tell_progress(reading *work) {
     if (!work->watcher.progress || !uv_thread_equal(&self, &work->caller))
         return;
     uv_mutex_lock(&work->lock);
-    if (work->status == HEARTH_OK && !work->watcher.progress(work->next, work->files->count, work->watcher.context))
+    if (work->status == HEARTH_OK && !work->watcher.progress(work->next, work->files.count, work->watcher.context))
         work->status = FAIL(&work->error, HEARTH_CANCELLED, "cancelled while indexing");
     uv_mutex_unlock(&work->lock);
 }
@@ -180,7 +186,7 @@ static void read_batches(void *context) {
 
 static void read_in_threads(reading *work) {
     uv_thread_t threads[MOST_THREADS];
-    size_t wanted = work->files->count > BATCH_FILES ? MIN(uv_available_parallelism(), MOST_THREADS) : 1;
+    size_t wanted = work->files.count > BATCH_FILES ? MIN(uv_available_parallelism(), MOST_THREADS) : 1;
     size_t started = 0;
     while (started + 1 < wanted && uv_thread_create(&threads[started], read_batches, work) == 0)
         started++;
@@ -191,15 +197,18 @@ static void read_in_threads(reading *work) {
 
 hearth_status index_read_files(workspace_index *index, const entry_list *files, index_watcher watcher,
                                hearth_error *error) {
-    reading work = {.index = index, .files = files, .watcher = watcher, .caller = uv_thread_self()};
+    reading work = {.index = index, .watcher = watcher, .caller = uv_thread_self()};
     work.status = database_prepare(index->database, &work.find_file, &work.error,
                                    "SELECT version, is_binary FROM files WHERE name = ? AND stamp = ?", "");
     if (work.status == HEARTH_OK)
         work.status = database_prepare(index->database, &work.find_content, &work.error,
                                        "SELECT terms, words, symbol_count, outline FROM contents WHERE key = ?", "");
+    if (work.status == HEARTH_OK)
+        load_known_files(&work, files);
     uv_mutex_init(&work.lock);
     read_in_threads(&work);
     uv_mutex_destroy(&work.lock);
+    free(work.files.items);
     sqlite3_finalize(work.find_file);
     sqlite3_finalize(work.find_content);
     if (error && work.status != HEARTH_OK)
