@@ -35,9 +35,10 @@ static void print_trials(const json_t *trials) {
 
 static void print_plan(const json_t *plan) {
     const json_t *reasons = json_object_get(plan, "reasons");
-    cli_print("%s with %s on %s: %d threads, %d tokens of context, about %s\n", json_text_at(plan, "artifact", ""),
-              json_text_at(plan, "runtime", ""), json_text_at(plan, "device", ""),
-              (int)json_integer_at(plan, "threads", 0), (int)json_integer_at(plan, "context", 0),
+    int threads = (int)json_integer_at(plan, "threads", 0);
+    cli_print("%s with %s on %s: %d thread%s, %d tokens of context, about %s\n", json_text_at(plan, "artifact", ""),
+              json_text_at(plan, "runtime", ""), json_text_at(plan, "device", ""), threads, threads == 1 ? "" : "s",
+              (int)json_integer_at(plan, "context", 0),
               size_text((uint64_t)json_integer_at(plan, "memory_bytes", 0)).text);
     for (size_t i = 0; i < json_array_size(reasons); i++)
         if (json_is_string(json_array_get(reasons, i)))
