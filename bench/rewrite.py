@@ -1,7 +1,7 @@
 """Rewriting a 150-line file with a small change, and free prose, after a long prefix. Give it a real model.
 
-Both are greedy. Servers may still word an answer differently, so the measure is tokens a second. A small model sometimes
-loops or writes something else, so a file counts only if every server's answer ends and has most of its lines.
+Both are greedy. Servers may still word an answer differently, so the measure is tokens a second. A small model may
+loop or write something else, so a file counts only if every server's answer ends and has most of its lines.
 """
 
 from contextlib import ExitStack
