@@ -18,11 +18,16 @@ echo "so it goes" | "$0" refine - "$@"
 "$0" node stop
 """
 OWN_SOCKET = "import socket; own = socket.socket(type=socket.SOCK_DGRAM); own.bind(('', 0)); "
+ISOLATED = ["unshare", "--map-root-user", "--net"]
+
+pytestmark = pytest.mark.skipif(
+    subprocess.run([*ISOLATED, "true"], check=False).returncode != 0, reason="this system forbids user namespaces"
+)
 
 
 def tries_of(hearth, script, *arguments):
     counted = f"set -e; ({script}) >&2; cat /proc/net/snmp; cat /proc/net/snmp6 || true"
-    command = ["unshare", "--map-root-user", "--net", "sh", "-c", counted, *map(str, arguments)]
+    command = [*ISOLATED, "sh", "-c", counted, *map(str, arguments)]
     done = subprocess.run(command, cwd=hearth.folder, env=hearth.env, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     names, counts = (line.split() for line in done.stdout.splitlines()[:2])
