@@ -177,29 +177,25 @@ static hearth_status summarise(const char *path, const char *kv_type, gguf_summa
     return status;
 }
 
-static bool is_untouched(file_info before, file_info now) {
-    return now.kind == FILE_REGULAR && before.inode == now.inode && before.size == now.size &&
-           before.modified_ns == now.modified_ns && before.changed_ns == now.changed_ns;
-}
-
 hearth_status gguf_inspect(const char *path, const char *kv_type, gguf_summary *summary, string_list *files,
                            hearth_error *error) {
     /* A header holds the whole vocabulary, and one load asks for it three times. */
     static _Thread_local struct {
-        file_info file;
+        digest stamp;
         gguf_summary summary;
     } last;
     TRY(runtime_start(error));
     LIST_PUSH(files, xstrdup(path));
-    file_info now = file_stat(path);
-    if (is_untouched(last.file, now) && text_equals(last.summary.facts.kv_type, kv_type)) {
+    file_info info = file_stat(path);
+    digest stamp = file_stamp(&info);
+    if (digest_equals(last.stamp, stamp) && text_equals(last.summary.facts.kv_type, kv_type)) {
         *summary = last.summary;
         return HEARTH_OK;
     }
     *summary = (gguf_summary){0};
     TRY(summarise(path, kv_type, summary, files, error));
     if (files->count == 1) {
-        last.file = now;
+        last.stamp = stamp;
         last.summary = *summary;
     }
     return HEARTH_OK;

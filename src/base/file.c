@@ -52,6 +52,11 @@ file_info file_lstat(const char *path) {
     return info_of(&request, FS(lstat, path));
 }
 
+digest file_stamp(const file_info *info) {
+    int64_t facts[] = {info->kind, (int64_t)info->size, (int64_t)info->inode, info->modified_ns, info->changed_ns};
+    return digest_of(facts, sizeof facts);
+}
+
 hearth_status file_open(const char *path, uv_file *file, uint64_t *size, hearth_error *error) {
     uv_fs_t request;
     *file = FS(open, path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK, 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/hash.h"
 
 #include <uv.h>
 
@@ -17,6 +18,8 @@ typedef struct file_info {
 file_info file_stat(const char *path);
 /* Describes a link itself. */
 file_info file_lstat(const char *path);
+/* Differs once the file has been written to, replaced or removed. */
+digest file_stamp(const file_info *info);
 
 /* Opens a regular file for reading; anything else, such as a pipe, is refused without waiting. */
 hearth_status file_open(const char *path, uv_file *file, uint64_t *size, hearth_error *error);

@@ -7,8 +7,8 @@
 #define MAX_ROUTES 64
 
 static digest stamp_entry(digest before, file_info info) {
-    int64_t facts[] = {info.kind, (int64_t)info.size, (int64_t)info.inode, info.modified_ns, info.changed_ns};
-    return digest_chain(before, facts, sizeof facts);
+    digest stamp = file_stamp(&info);
+    return digest_chain(before, &stamp, sizeof stamp);
 }
 
 /* A folder stands for the entries in it too. */

@@ -10,8 +10,7 @@
 
 static hearth_status stamp_of(const char *path, digest *stamp, hearth_error *error) {
     file_info info = file_stat(path);
-    int64_t numbers[] = {(int64_t)info.size, (int64_t)info.inode, info.modified_ns, info.changed_ns};
-    *stamp = digest_of(numbers, sizeof numbers);
+    *stamp = file_stamp(&info);
     return info.kind == FILE_ABSENT ? FAIL(error, HEARTH_NOT_FOUND, "%s has gone", path) : HEARTH_OK;
 }
 

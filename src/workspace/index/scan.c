@@ -18,11 +18,7 @@ typedef struct scanner {
     bool is_cancelled;
 } scanner;
 
-static uint64_t stamp_of(const file_info *info) {
-    const uint64_t facts[] = {info->kind, info->size, info->inode, (uint64_t)info->modified_ns,
-                              (uint64_t)info->changed_ns};
-    return digest_of(facts, sizeof facts).low | 1;
-}
+static uint64_t stamp_of(const file_info *info) { return file_stamp(info).low | 1; }
 
 /* 0 for what changed so lately that a second change might leave the same times. */
 static uint64_t settled_stamp(const scanner *scan, const file_info *info) {
